@@ -1,0 +1,28 @@
+"""The failures that a user can do something about."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Bad input or settings. The message names the place, the cause and the way out."""
+
+
+class DamagedError(InputError):
+    """Something that stormscale stored is missing or has changed since."""
+
+    def __init__(self, url: str, cause: str) -> None:
+        super().__init__(url, cause)
+        self.url, self.cause = url, cause
+
+    def __str__(self) -> str:
+        return f"{self.url} is damaged: {self.cause}."
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known names nearest to a mistyped one."""
+    spellings = {option.casefold(): option for option in known}
+    if near := get_close_matches(name.casefold(), spellings, n=3):
+        return f"Did you mean {' or '.join(spellings[option] for option in near)}?"
+    shown = list(spellings.values())
+    return f"Choose from: {', '.join(shown[:12])}{', …' if len(shown) > 12 else '.'}" if shown else ""

@@ -1,0 +1,1 @@
+"""What the surrogates learn from: storm and station attributes, and storm-wise splits."""

@@ -1,0 +1,1 @@
+"""Short-term forecasts of one anemometer's wind, their backtest, and warnings."""

@@ -1,0 +1,1 @@
+"""Projections, rotation, interpolation and the parametric vortex."""

@@ -1,0 +1,1 @@
+"""Where results, releases and run records are stored, on a disk or on S3."""

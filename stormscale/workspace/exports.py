@@ -1,0 +1,36 @@
+"""Tables for people: CSV that opens safely in a spreadsheet."""
+
+import pandas as pd
+
+from stormscale import storage
+
+FORMULA = r"^(?=[=+\-@\t\r])(?![+-]?\d+(\.\d+)?$)"
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """ISO 8601 times, with Z where they have a zone, and an apostrophe before text that looks like a formula."""
+    columns = pd.DataFrame({index: _as_text(column) for index, (_, column) in enumerate(table.items())})
+    header = list(_defuse(pd.Series(table.columns.map(str))))
+    return str(columns.to_csv(index=False, header=header, lineterminator="\n", float_format="%.8g"))
+
+
+def write_csv(table: pd.DataFrame, url: str) -> None:
+    storage.write_bytes(url, to_csv(table).encode())
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    # Names and times repeat, so each is formatted once.
+    codes, values = pd.factorize(column)
+    if isinstance(values, pd.DatetimeIndex) and values.tz:
+        text = pd.Series(values.tz_convert("UTC").strftime("%Y-%m-%dT%H:%M:%SZ"))
+    elif isinstance(values, pd.DatetimeIndex):
+        text = pd.Series(values.strftime("%Y-%m-%dT%H:%M:%S"))
+    else:
+        text = _defuse(pd.Series([str(value) for value in values], dtype=object))
+    return text.reindex(codes).set_axis(column.index)
+
+
+def _defuse(text: pd.Series) -> pd.Series:
+    return text.astype(object).str.replace(FORMULA, "'", regex=True)

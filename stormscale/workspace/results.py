@@ -1,0 +1,99 @@
+"""Results that never change: each lies under a fingerprint and counts once its marker is written."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from stormscale import storage
+from stormscale.workspace.folders import Folder, to_json
+from stormscale.workspace.versions import check_format, stamp
+
+
+def fingerprint(*ingredients: Any) -> str:
+    """A short digest of values that `to_json` takes. The order of a dict's keys does not matter."""
+    canonical = json.dumps(json.loads(to_json(ingredients)), sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Key:
+    """Names a result. The fingerprint covers its inputs, its settings and its stage's version."""
+
+    stage: str
+    name: str
+    fingerprint: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Folder):
+    """A finished folder. `summary` is what its builder returned, and is known without opening a file."""
+
+    key: Key
+    summary: dict[str, Any] = field(default_factory=dict)
+
+
+Builder = Callable[..., Mapping[str, Any] | None]
+
+
+@dataclass(frozen=True)
+class Results:
+    """The results of one workspace: `<stage>/<name>/<fingerprint>.json` marks the folder that counts."""
+
+    url: str
+
+    def find(self, key: Key) -> Result | None:
+        try:
+            marker = json.loads(storage.read_bytes(self._marker(key)))
+        except FileNotFoundError:
+            return None
+        except ValueError:
+            storage.remove(self._marker(key))
+            return None
+        check_format(marker, "result", self._marker(key))
+        url = f"{self.url}/{key.stage}/{key.name}/{marker['folder']}"
+        return Result(url, marker["digests"], key=key, summary=marker["summary"])
+
+    def find_all(self, keys: Sequence[Key]) -> list[Result | None]:
+        with ThreadPoolExecutor(16 if storage.is_remote(self.url) else 1) as pool:
+            return list(pool.map(self.find, keys))
+
+    def make(self, key: Key, build: Builder, *arguments: Any) -> Result:
+        """The result of `build(folder, *arguments)`, which is called only if there is none yet.
+
+        Every attempt has a folder of its own, so racing or dying builders cannot spoil each other's work.
+        """
+        while (result := self.find(key)) is None:
+            name = f"{key.fingerprint}-{uuid.uuid4().hex[:6]}"
+            folder = Folder(f"{self.url}/{key.stage}/{key.name}/{name}")
+            try:
+                summary = build(folder, *arguments) or {}
+            except BaseException:
+                with suppress(OSError):
+                    storage.remove(folder.url)
+                raise
+            marker = stamp("result") | {"folder": name, "digests": folder.digests, "summary": summary}
+            if not storage.create_bytes(self._marker(key), to_json(marker)):
+                storage.remove(folder.url)
+        return result
+
+    def names(self, stage: str) -> list[str]:
+        return storage.list_names(f"{self.url}/{stage}")
+
+    def holding(self, url: str) -> Key | None:
+        """The key of the result in which a file lies."""
+        parts = url.removeprefix(f"{self.url}/").split("/")
+        if not url.startswith(f"{self.url}/") or len(parts) < 3:
+            return None
+        return Key(parts[0], parts[1], parts[2].partition("-")[0])
+
+    def forget(self, key: Key) -> None:
+        """Stop counting a result, so that it is made again."""
+        storage.remove(self._marker(key))
+
+    def _marker(self, key: Key) -> str:
+        return f"{self.url}/{key.stage}/{key.name}/{key.fingerprint}.json"
