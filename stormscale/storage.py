@@ -4,7 +4,8 @@ import glob
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +18,11 @@ Location = str | os.PathLike[str]
 
 S3_OPTIONS: dict[str, Any] = {
     "use_listings_cache": False,  # It would hide other writers.
-    "config_kwargs": {"connect_timeout": 5, "max_pool_connections": 32},
+    "config_kwargs": {
+        "connect_timeout": 5,
+        "max_pool_connections": 32,
+        "retries": {"mode": "standard", "max_attempts": 5},
+    },
 }
 
 
@@ -49,6 +54,26 @@ def filesystem(url: str) -> fsspec.AbstractFileSystem:
     return fsspec.filesystem("s3", **S3_OPTIONS) if is_remote(url) else fsspec.filesystem("file")
 
 
+def check_access(url: str) -> None:
+    """Refuse wrong keys and a missing bucket at once, where S3 would show them as an empty folder."""
+    if not is_remote(url):
+        return
+    from botocore.exceptions import NoCredentialsError, ParamValidationError, PartialCredentialsError
+
+    bucket, _, prefix = url.removeprefix("s3://").partition("/")
+    try:
+        filesystem(url).call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1)
+    except (FileNotFoundError, ParamValidationError):
+        raise InputError(
+            f"{url}: there is no bucket {bucket!r}. Check its name and AWS_ENDPOINT_URL."
+        ) from None
+    except (PermissionError, NoCredentialsError, PartialCredentialsError) as error:
+        raise InputError(
+            f"{url}: no access ({error}). Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+            "or the role's permissions on the bucket."
+        ) from None
+
+
 def list_files(sources: Iterable[Location], *, required: bool = True) -> list[File]:
     """The files that are named, lie below a named folder or match a glob, sorted by URL.
 
@@ -75,6 +100,7 @@ def _list_local(url: str) -> list[File]:
 
 
 def _list_remote(url: str) -> list[File]:
+    check_access(url)
     fs = filesystem(url)
     entries = fs.glob(url, detail=True) if glob.has_magic(url) else fs.find(url, detail=True)
     for folder in [name for name, entry in entries.items() if entry["type"] == "directory"]:
@@ -98,6 +124,21 @@ def list_names(url: str) -> list[str]:
 
 def exists(url: str) -> bool:
     return bool(filesystem(url).exists(url))
+
+
+def read_all(urls: Sequence[str]) -> list[bytes | None]:
+    """Many small files at once, with None for each that is missing."""
+
+    def read(url: str) -> bytes | None:
+        try:
+            return read_bytes(url)
+        except FileNotFoundError:
+            return None
+
+    if not any(map(is_remote, urls)):
+        return [read(url) for url in urls]
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(read, urls))
 
 
 def read_bytes(url: str, start: int | None = None, end: int | None = None) -> bytes:

@@ -1,26 +1,29 @@
 """The only place that starts Ray or picks a Dask scheduler."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from functools import partial
+from typing import Self
 
 from stormscale.cluster.graphs import compute_here
 from stormscale.cluster.tasks import T, Task
 from stormscale.progress import progress
 
-if TYPE_CHECKING:
-    from stormscale.cluster.session import Session
-
 
 class Cluster:
     """Runs tasks on the Ray cluster at `address`, or on this machine, where Ray starts on first use.
 
-    Each method returns the tasks' values in order. An `InputError` in a task is raised as itself.
+    Under `ray job submit` the address is the job's cluster. `scratch` is a folder that all its nodes can
+    write to. Each method returns the tasks' values in order, and raises a task's `InputError` as itself.
     """
 
-    def __init__(self, address: str | None = None, *, dashboard: bool = False) -> None:
-        self.address, self.dashboard = address, dashboard
+    def __init__(
+        self, address: str | None = None, *, dashboard: bool = False, scratch: str | None = None
+    ) -> None:
+        submitted = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+        self.address = address or ("auto" if submitted else None)
+        self.dashboard, self.scratch, self.started = dashboard, scratch, False
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -29,35 +32,39 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    @property
-    def started(self) -> bool:
-        return "_session" in vars(self)
-
-    @cached_property
-    def _session(self) -> "Session":
-        from stormscale.cluster.session import connect
-
-        return self._cleanup.enter_context(connect(self.address, dashboard=self.dashboard))
-
     def compute(self, label: str, tasks: Sequence[Task[T]], *, processes: bool = False) -> list[T]:
         """Run tasks as a Dask graph: through Ray on a cluster, else in threads or `processes`."""
         if not tasks:
             return []
-        with progress(label, len(tasks)) as advance:
-            if self.address:
-                return self._session.compute(label, tasks, advance)
-            return compute_here(tasks, advance, processes=processes)
+        if not self.address:
+            with progress(label, len(tasks)) as advance:
+                return compute_here(tasks, advance, processes=processes)
+        from stormscale.cluster.session import run_graph
+
+        return self._send(label, tasks, run_graph)
 
     def map(self, label: str, tasks: Sequence[Task[T]]) -> list[T]:
         """Run tasks as Ray tasks, on one core each."""
         if not tasks:
             return []
-        with progress(label, len(tasks)) as advance:
-            return self._session.map(label, tasks, advance)
+        from stormscale.cluster.session import run_tasks
+
+        return self._send(label, tasks, run_tasks)
 
     def tune(self, label: str, tasks: Sequence[Task[T]]) -> list[T]:
         """Run tasks as the trials of one Ray Tune experiment, on one core each."""
         if not tasks:
             return []
+        from stormscale.cluster.tuning import run_trials
+
+        return self._send(label, tasks, partial(run_trials, label, self.scratch if self.address else None))
+
+    def _send(self, label: str, tasks: Sequence[Task[T]], send: Callable[..., list[T]]) -> list[T]:
+        from stormscale.cluster.metrics import counting
+        from stormscale.cluster.start import running_ray
+
+        if not self.started:
+            self._cleanup.enter_context(running_ray(self.address, dashboard=self.dashboard))
+            self.started = True
         with progress(label, len(tasks)) as advance:
-            return self._session.tune(label, tasks, advance)
+            return send(tasks, counting(label, len(tasks), advance))

@@ -1,7 +1,7 @@
 """A unit of work, and what it can ask of the place where it runs."""
 
-import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -24,16 +24,24 @@ class Task(Generic[T]):
         return self.function(*self.arguments)
 
 
+@dataclass(frozen=True)
+class Placement:
+    """What the running task was given. Outside Ray it has this machine to itself, and nobody listens."""
+
+    may_use_gpu: bool = True
+    report: Callable[[int, float], None] = lambda step, validation_rmse: None
+
+
+placement = ContextVar("placement", default=Placement())  # noqa: B039 (it is frozen)
+
+
 def device() -> str:
     """The torch device for the task that calls this."""
     import torch
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    return "cuda" if placement.get().may_use_gpu and torch.cuda.is_available() else "cpu"
 
 
 def report(step: int, validation_rmse: float) -> None:
-    """Show how training is going, in Tune and as a Ray metric. Does nothing outside Ray."""
-    if "ray" in sys.modules:
-        from stormscale.cluster.metrics import report_training
-
-        report_training(step, validation_rmse)
+    """Show how training is going, in Tune and as a Ray metric."""
+    placement.get().report(step, validation_rmse)

@@ -1,0 +1,42 @@
+"""The worker's side of a task."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+
+from stormscale.cluster import tasks
+from stormscale.cluster.metrics import set_gauge
+from stormscale.errors import InputError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A task's value, or a failure that running it again would not mend."""
+
+    value: Any = None
+    error: Exception | None = None
+
+    def unwrap(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.value
+
+
+def execute(task: tasks.Task[Any], *, in_tune: bool = False) -> Outcome:
+    if home := os.environ.pop("STORMSCALE_USER_HOME", None):
+        os.environ["HOME"] = home
+
+    def report(step: int, validation_rmse: float) -> None:
+        set_gauge("stormscale_validation_rmse", task.name, validation_rmse)
+        if in_tune:
+            from ray import tune
+
+            tune.report({"step": step, "validation_rmse": validation_rmse})
+
+    tasks.placement.set(tasks.Placement(bool(ray.get_gpu_ids()), report))
+    try:
+        return Outcome(task())
+    except InputError as error:
+        return Outcome(error=error)
