@@ -8,7 +8,7 @@ FORMULA = r"^(?=[=+\-@\t\r])(?![+-]?\d+(\.\d+)?$)"
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """ISO 8601 times, with Z where they have a zone, and an apostrophe before text that looks like a formula."""
+    """Times are ISO 8601, with Z if zoned. Text that looks like a formula gets a leading apostrophe."""
     columns = pd.DataFrame({index: _as_text(column) for index, (_, column) in enumerate(table.items())})
     header = list(_defuse(pd.Series(table.columns.map(str))))
     return str(columns.to_csv(index=False, header=header, lineterminator="\n", float_format="%.8g"))

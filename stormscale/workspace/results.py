@@ -4,14 +4,13 @@ import hashlib
 import json
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from stormscale import storage
 from stormscale.workspace.folders import Folder, to_json
-from stormscale.workspace.versions import check_format, stamp
+from stormscale.workspace.versions import parse_stamped, stamp
 
 
 def fingerprint(*ingredients: Any) -> str:
@@ -47,20 +46,19 @@ class Results:
     url: str
 
     def find(self, key: Key) -> Result | None:
-        try:
-            marker = json.loads(storage.read_bytes(self._marker(key)))
-        except FileNotFoundError:
-            return None
-        except ValueError:
-            storage.remove(self._marker(key))
-            return None
-        check_format(marker, "result", self._marker(key))
-        url = f"{self.url}/{key.stage}/{key.name}/{marker['folder']}"
-        return Result(url, marker["digests"], key=key, summary=marker["summary"])
+        return self.find_all([key])[0]
 
     def find_all(self, keys: Sequence[Key]) -> list[Result | None]:
-        with ThreadPoolExecutor(16 if storage.is_remote(self.url) else 1) as pool:
-            return list(pool.map(self.find, keys))
+        markers = storage.read_all([self._marker(key) for key in keys])
+        return [
+            None if marker is None else self._open(key, marker)
+            for key, marker in zip(keys, markers, strict=True)
+        ]
+
+    def _open(self, key: Key, content: bytes) -> Result:
+        marker = parse_stamped(content, "result", self._marker(key))
+        url = f"{self.url}/{key.stage}/{key.name}/{marker['folder']}"
+        return Result(url, marker["digests"], key=key, summary=marker["summary"])
 
     def make(self, key: Key, build: Builder, *arguments: Any) -> Result:
         """The result of `build(folder, *arguments)`, which is called only if there is none yet.
@@ -89,7 +87,7 @@ class Results:
         parts = url.removeprefix(f"{self.url}/").split("/")
         if not url.startswith(f"{self.url}/") or len(parts) < 3:
             return None
-        return Key(parts[0], parts[1], parts[2].partition("-")[0])
+        return Key(parts[0], parts[1], parts[2].removesuffix(".json").partition("-")[0])
 
     def forget(self, key: Key) -> None:
         """Stop counting a result, so that it is made again."""

@@ -1,9 +1,10 @@
 """The version stamp that every stored format carries."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
-from stormscale.errors import InputError
+from stormscale.errors import DamagedError, InputError
 
 FORMATS = {"store": 1, "prediction": 1, "result": 1, "release": 1, "pointer": 1, "run": 1}
 
@@ -19,3 +20,13 @@ def check_format(content: Mapping[str, Any], kind: str, url: str) -> None:
         raise InputError(
             f"{url} has {kind} format {version}, and this stormscale reads up to {FORMATS[kind]}. Upgrade it."
         )
+
+
+def parse_stamped(content: bytes, kind: str, url: str) -> dict[str, Any]:
+    """The fields of a stamped JSON file, without the stamp."""
+    try:
+        fields = dict(json.loads(content))
+    except (ValueError, TypeError):
+        raise DamagedError(url, "it is not the JSON that was written") from None
+    check_format(fields, kind, url)
+    return {name: value for name, value in fields.items() if name not in stamp(kind)}

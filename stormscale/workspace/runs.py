@@ -1,0 +1,104 @@
+"""The record that each run leaves, which also shows whether the run is still alive."""
+
+import os
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from stormscale import storage
+from stormscale.workspace.folders import to_json
+from stormscale.workspace.history import now
+from stormscale.workspace.versions import parse_stamped, stamp
+
+HEARTBEAT = timedelta(minutes=1)
+DEAD_AFTER = timedelta(minutes=30)
+
+SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "RAY_AUTH_TOKEN")
+
+
+def without_secrets(text: str) -> str:
+    """Servers quote keys in their errors. Values too short to be keys are also ordinary words."""
+    for name in SECRETS:
+        if len(secret := os.environ.get(name, "")) >= 8:
+            text = text.replace(secret, f"<{name}>")
+    return text
+
+
+@dataclass(kw_only=True)
+class RunRecord:
+    """What a run did. `outcome` says what became of the current release, and `release` names it.
+
+    `stages` gives each stage's `seconds` and the results that it `made` and `reused`, as `stage/name`.
+    """
+
+    id: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:6]}")
+    pipeline: str
+    workspace: str
+    until: str | None = None
+    outcome: Literal["running", "published", "unchanged", "rejected", "failed"] = "running"
+    reason: str = ""
+    release: str | None = None
+    candidate: str | None = None
+    report: str | None = None
+    started: str = field(default_factory=now)
+    updated: str = field(default_factory=now)
+    stages: dict[str, dict[str, Any]] = field(default_factory=dict)
+    set_aside: dict[str, str] = field(default_factory=dict)
+    waiting: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+    results: list[dict[str, str]] = field(default_factory=list)
+
+    @property
+    def alive(self) -> bool:
+        return (
+            self.outcome == "running"
+            and datetime.now(UTC) - datetime.fromisoformat(self.updated) < DEAD_AFTER
+        )
+
+    def to_json(self) -> str:
+        return to_json(stamp("run") | asdict(self)).decode()
+
+    def save(self) -> None:
+        self.updated = now()
+        storage.write_bytes(f"{self.workspace}/runs/{self.id}.json", self.to_json().encode())
+
+
+def read_runs(workspace: str) -> list[RunRecord]:
+    """The workspace's run records, oldest first."""
+    urls = [
+        f"{workspace}/runs/{name}"
+        for name in storage.list_names(f"{workspace}/runs")
+        if name.endswith(".json")
+    ]
+    contents = zip(urls, storage.read_all(urls), strict=True)
+    return [RunRecord(**parse_stamped(content, "run", url)) for url, content in contents if content]
+
+
+@contextmanager
+def recording(record: RunRecord) -> Iterator[None]:
+    """Keep the record fresh in the workspace, and save it last, whatever happens."""
+    record.save()
+    stop = threading.Event()
+
+    def beat() -> None:
+        while not stop.wait(HEARTBEAT.total_seconds()):
+            with suppress(Exception):  # The run itself will meet and report any lasting trouble.
+                record.save()
+
+    heart = threading.Thread(target=beat, daemon=True)
+    heart.start()
+    try:
+        yield
+    except BaseException as error:
+        record.outcome, record.reason = "failed", without_secrets(str(error) or type(error).__name__)
+        raise
+    finally:
+        stop.set()
+        heart.join()
+        with suppress(Exception if record.outcome == "failed" else ()):  # type: ignore[arg-type]
+            record.save()
