@@ -1,0 +1,1 @@
+"""`point-dnn`: the surrogate paper's network, one for each cell or named point."""
