@@ -61,8 +61,13 @@ def job_for():
     from stormscale.workspace.results import Results
 
     class InProcess(Cluster):
-        def map(self, label, tasks, **options):
-            return [task() for task in tasks]
+        def map(self, label, tasks, received=None, **options):
+            values = []
+            for index, task in enumerate(tasks):
+                values.append(task())
+                if received:
+                    received(index, values[-1])
+            return values
 
         compute = tune = map
 

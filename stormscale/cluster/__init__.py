@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from stormscale.cluster.graphs import compute_here
-from stormscale.cluster.tasks import T, Task
+from stormscale.cluster.tasks import Receiver, T, Task
 from stormscale.progress import progress
 
 
@@ -43,13 +43,13 @@ class Cluster:
 
         return self._send(label, tasks, run_graph)
 
-    def map(self, label: str, tasks: Sequence[Task[T]]) -> list[T]:
+    def map(self, label: str, tasks: Sequence[Task[T]], *, received: Receiver | None = None) -> list[T]:
         """Run tasks as Ray tasks, on one core each."""
         if not tasks:
             return []
         from stormscale.cluster.session import run_tasks
 
-        return self._send(label, tasks, run_tasks)
+        return self._send(label, tasks, partial(run_tasks, received=received))
 
     def tune(self, label: str, tasks: Sequence[Task[T]]) -> list[T]:
         """Run tasks as the trials of one Ray Tune experiment, on one core each."""

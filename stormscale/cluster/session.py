@@ -6,7 +6,7 @@ from typing import Any
 
 import ray
 
-from stormscale.cluster.tasks import T, Task
+from stormscale.cluster.tasks import Receiver, T, Task
 from stormscale.cluster.worker import execute
 
 # A task runs again when its worker or node dies, or when storage stays out of reach past its own retries.
@@ -19,14 +19,14 @@ def has_gpus() -> bool:
     return bool(ray.cluster_resources().get("GPU") or scalable.get("GPU"))
 
 
-def run_tasks(tasks: Sequence[Task[T]], advance: Callable[[], None]) -> list[T]:
+def run_tasks(tasks: Sequence[Task[T]], advance: Callable[[], None], received: Receiver | None) -> list[T]:
     gpus = has_gpus()
     shares = [task.gpu * gpus for task in tasks]
     remotes = {share: ray.remote(num_cpus=1, num_gpus=share, **RETRIES)(execute) for share in set(shares)}
     pending = [
         remotes[share].options(name=task.name).remote(task) for task, share in zip(tasks, shares, strict=True)
     ]
-    return _gather(pending, advance)
+    return _gather(pending, advance, received)
 
 
 def run_graph(tasks: Sequence[Task[T]], advance: Callable[[], None]) -> list[T]:
@@ -36,12 +36,17 @@ def run_graph(tasks: Sequence[Task[T]], advance: Callable[[], None]) -> list[T]:
     return _gather(list(ray_dask_get(graph, list(graph), ray_persist=True, ray_remote_args=RETRIES)), advance)
 
 
-def _gather(references: list[Any], advance: Callable[[], None]) -> list[Any]:
+def _gather(
+    references: list[Any], advance: Callable[[], None], received: Receiver | None = None
+) -> list[Any]:
+    places = {reference: index for index, reference in enumerate(references)}
     values, pending = {}, references
     try:
         while pending:
             (ready,), pending = ray.wait(pending)
             values[ready] = ray.get(ready).unwrap()
+            if received:
+                received(places[ready], values[ready])
             advance()
     finally:
         for reference in pending:

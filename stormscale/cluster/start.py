@@ -62,7 +62,7 @@ def _joined(address: str) -> Iterator[None]:
         yield
     except ray.exceptions.AuthenticationError:
         raise InputError(
-            f"The Ray cluster at {address} wants its token. Set RAY_AUTH_TOKEN, and the cluster's RAY_AUTH_MODE."
+            f"The Ray cluster at {address} wants a token. Set its RAY_AUTH_TOKEN and RAY_AUTH_MODE."
         ) from None
     finally:
         ray.shutdown()

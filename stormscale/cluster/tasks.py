@@ -7,6 +7,9 @@ from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
+# Called on the driver with a task's index and value, as each task ends.
+Receiver = Callable[[int, Any], None]
+
 
 @dataclass(frozen=True)
 class Task(Generic[T]):

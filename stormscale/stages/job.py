@@ -33,8 +33,8 @@ def here(label: str, tasks: Sequence[Task[Any]]) -> list[Any]:
 def _build(results: Results, step: Step, witness: str | None) -> Result:
     if witness and not storage.exists(witness):
         raise InputError(
-            f"The cluster's workers cannot see {results.url}. Put it on S3 or on a shared disk, and give every "
-            "node the same AWS_ENDPOINT_URL."
+            f"The cluster's workers cannot see {results.url}. Put it on S3 or on a shared disk, "
+            "and give every node the same AWS_ENDPOINT_URL."
         )
     return results.make(step.key, step.build, *step.arguments)
 

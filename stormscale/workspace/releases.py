@@ -61,8 +61,8 @@ class Releases:
         if current := self.history().current:
             return current
         raise InputError(
-            f"{self.workspace} has no current release. `stormscale run` makes one from a pipeline file with a "
-            "[surrogate] section, and `stormscale releases` shows any that were rejected."
+            f"{self.workspace} has no current release. `stormscale run` makes one from a pipeline file "
+            "with a [surrogate] section, and `stormscale releases` shows any that were rejected."
         )
 
     def is_whole(self, release: str) -> bool:
