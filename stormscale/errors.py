@@ -1,7 +1,10 @@
 """The failures that a user can do something about."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "RAY_AUTH_TOKEN")
 
 
 class InputError(Exception):
@@ -19,6 +22,10 @@ class DamagedError(InputError):
         return f"{self.url} is damaged: {self.cause}."
 
 
+class BusyError(Exception):
+    """A run is using the workspace; try again later."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names nearest to a mistyped one."""
     spellings = {option.casefold(): option for option in known}
@@ -26,3 +33,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {' or '.join(spellings[option] for option in near)}?"
     shown = list(spellings.values())
     return f"Choose from: {', '.join(shown[:12])}{', …' if len(shown) > 12 else '.'}" if shown else ""
+
+
+def without_secrets(text: str) -> str:
+    """Servers quote keys in their errors. Values too short to be keys are also ordinary words."""
+    for name in SECRETS:
+        if len(secret := os.environ.get(name, "")) >= 8:
+            text = text.replace(secret, f"<{name}>")
+    return text

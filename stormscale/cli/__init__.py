@@ -1,13 +1,14 @@
 """The command line: parse, call, print."""
 
 import logging
+import signal
 import sys
 from importlib import import_module
 from importlib.util import find_spec
 
 import typer
 
-from stormscale.errors import InputError
+from stormscale.errors import BusyError, InputError, without_secrets
 
 # Each command is the function of its name in the module given here.
 COMMANDS = {
@@ -25,17 +26,20 @@ COMMANDS = {
     "forecast": "forecast",
 }
 
+SUMMARY = "Typhoon wind: WRF to Zarr, grid-wide surrogates, and short-term forecasts."
+
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print("notice: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+        _tell("notice: " * (record.levelno >= logging.WARNING) + record.getMessage())
+
+
+def _tell(message: str) -> None:
+    print(without_secrets(message), file=sys.stderr)
 
 
 def application() -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
-    app.callback(help="Typhoon wind: WRF to Zarr, grid-wide surrogates, and short-term forecasts.")(
-        lambda: None
-    )
+    app = typer.Typer(help=SUMMARY, add_completion=False, no_args_is_help=True, rich_markup_mode=None)
     for name, module in COMMANDS.items():
         if find_spec(f"stormscale.cli.{module}"):
             app.command(name)(getattr(import_module(f"stormscale.cli.{module}"), name))
@@ -43,11 +47,18 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    """Exit with 2 for bad input, and with 1 for trouble that may pass. Only a bug shows a traceback."""
     log = logging.getLogger("stormscale")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         typer.main.get_command(application())(prog_name="stormscale")
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
+    except (InputError, PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError) as error:
+        _tell(f"error: {error}")
         sys.exit(2)
+    except Exception as error:
+        if not (isinstance(error, OSError | BusyError) or type(error).__module__.startswith("botocore")):
+            raise
+        _tell(f"error: {error}")
+        sys.exit(1)

@@ -30,6 +30,7 @@ class Pointer:
     grounds: str = ""
     scores: dict[str, float | None] = field(default_factory=dict)
     as_of: str = field(default_factory=now)
+    written: str = field(default_factory=now)
 
 
 @dataclass(frozen=True)

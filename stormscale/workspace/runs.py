@@ -1,6 +1,6 @@
 """The record that each run leaves, which also shows whether the run is still alive."""
 
-import os
+import logging
 import threading
 import uuid
 from collections.abc import Iterator
@@ -10,22 +10,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from stormscale import storage
+from stormscale.errors import without_secrets
 from stormscale.workspace.folders import to_json
 from stormscale.workspace.history import now
 from stormscale.workspace.versions import parse_stamped, stamp
 
+log = logging.getLogger(__name__)
+
 HEARTBEAT = timedelta(minutes=1)
 DEAD_AFTER = timedelta(minutes=30)
-
-SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "RAY_AUTH_TOKEN")
-
-
-def without_secrets(text: str) -> str:
-    """Servers quote keys in their errors. Values too short to be keys are also ordinary words."""
-    for name in SECRETS:
-        if len(secret := os.environ.get(name, "")) >= 8:
-            text = text.replace(secret, f"<{name}>")
-    return text
 
 
 @dataclass(kw_only=True)
@@ -82,7 +75,6 @@ def read_runs(workspace: str) -> list[RunRecord]:
 @contextmanager
 def recording(record: RunRecord) -> Iterator[None]:
     """Keep the record fresh in the workspace, and save it last, whatever happens."""
-    record.save()
     stop = threading.Event()
 
     def beat() -> None:
@@ -92,7 +84,11 @@ def recording(record: RunRecord) -> Iterator[None]:
 
     heart = threading.Thread(target=beat, daemon=True)
     heart.start()
+    saved = False
     try:
+        storage.check_access(record.workspace)
+        record.save()
+        saved = True
         yield
     except BaseException as error:
         record.outcome, record.reason = "failed", without_secrets(str(error) or type(error).__name__)
@@ -100,5 +96,10 @@ def recording(record: RunRecord) -> Iterator[None]:
     finally:
         stop.set()
         heart.join()
-        with suppress(Exception if record.outcome == "failed" else ()):  # type: ignore[arg-type]
-            record.save()
+        if record.outcome == "running":
+            record.outcome = "unchanged"
+        try:
+            if saved:
+                record.save()
+        except OSError as error:
+            log.warning("The run's record could not be saved: %s", error)

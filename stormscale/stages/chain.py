@@ -1,0 +1,118 @@
+"""The stages in order, and the record of how they went."""
+
+import logging
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from importlib.metadata import version
+
+from stormscale.cluster import Cluster
+from stormscale.errors import BusyError, DamagedError, without_secrets
+from stormscale.pipeline import STAGES, Pipeline
+from stormscale.stages.job import Job
+from stormscale.workspace.pruning import prune
+from stormscale.workspace.results import Key, Results
+from stormscale.workspace.runs import RunRecord, recording
+
+log = logging.getLogger(__name__)
+
+LIBRARIES = ("stormscale", "ray", "dask", "torch", "numba", "numpy", "pandas", "xarray", "zarr")
+
+
+def run_chain(pipeline: Pipeline, cluster: Cluster, record: RunRecord) -> None:
+    """Run the stages and fill in the record. A stored result that proves damaged is made again."""
+    job = Job(pipeline, Results(f"{pipeline.workspace}/results"), cluster)
+    record.versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    with recording(record), _keeping_notices(record), cluster:
+        repaired: set[Key] = set()
+        while True:
+            try:
+                _run_stages(job, record)
+                break
+            except DamagedError as error:
+                if (key := job.results.holding(error.url)) is None or key in repaired:
+                    raise
+                log.warning("%s Making it again.", error)
+                job.results.forget(key)
+                repaired.add(key)
+        record.results = [asdict(key) for key in dict.fromkeys(job.made + job.reused)]
+    if pipeline.publish.keep_releases and record.until is None:
+        try:
+            prune(pipeline.workspace, pipeline.publish.keep_releases)
+        except BusyError as error:
+            log.info("Not pruning. %s", error)
+
+
+def _run_stages(job: Job, record: RunRecord) -> None:
+    """Each stage is imported in its turn, so that early ones do not wait for the libraries of late ones."""
+    pipeline = job.pipeline
+    wanted = STAGES[: STAGES.index(record.until or STAGES[-1]) + 1]
+    features = training = forecasts = None
+    if pipeline.wrf:
+        with _timed("ingest", job, record):
+            from stormscale.stages import ingest, study
+
+            storms = study.run(job)
+            archive = ingest.run(job, storms)
+            record.set_aside, record.waiting = dict(archive.set_aside), dict(archive.waiting)
+    if pipeline.wrf and "features" in wanted:
+        with _timed("features", job, record):
+            from stormscale.stages import features as extraction
+
+            features = extraction.run(job, storms, archive)
+    if features and pipeline.surrogate and "train" in wanted:
+        with _timed("train", job, record):
+            from stormscale.stages import train
+
+            training = train.run(job, features)
+    if pipeline.benchmark and "benchmark" in wanted:
+        with _timed("benchmark", job, record):
+            from stormscale.stages import benchmark
+
+            forecasts = benchmark.run(job)
+    if features and training and "publish" in wanted and record.candidate is None:
+        with _timed("publish", job, record):
+            from stormscale.stages import publish
+
+            publish.run(job, features, training, record)
+    if "report" in wanted:
+        with _timed("report", job, record):
+            from stormscale.stages import report
+
+            record.report = report.run(job, features, training, forecasts, record)
+
+
+@contextmanager
+def _timed(stage: str, job: Job, record: RunRecord) -> Iterator[None]:
+    started, made, reused = time.monotonic(), len(job.made), len(job.reused)
+    work = record.stages.setdefault(stage, {"seconds": 0.0, "made": [], "reused": 0})
+    try:
+        yield
+    finally:
+        work["seconds"] = round(work["seconds"] + time.monotonic() - started, 2)
+        work["made"] += [f"{key.stage}/{key.name}" for key in job.made[made:]]
+        work["reused"] = len(job.reused) - reused
+
+
+@contextmanager
+def _keeping_notices(record: RunRecord) -> Iterator[None]:
+    class Keeper(logging.Handler):
+        def emit(self, entry: logging.LogRecord) -> None:
+            if (notice := without_secrets(entry.getMessage())) not in record.notices:
+                record.notices.append(notice)
+
+    logger = logging.getLogger("stormscale")
+    # With a handler of ours in place, logging would no longer show warnings by itself.
+    handlers = [
+        Keeper(logging.WARNING),
+        *([logging.lastResort] if logging.lastResort and not logger.hasHandlers() else []),
+    ]
+    for handler in handlers:
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            logger.removeHandler(handler)
