@@ -69,20 +69,21 @@ class Changes:
 
 
 class Fading:
-    """A mean in which a value's weight falls by the factor e every `memory` steps. NaN has no weight.
+    """A mean in which a value's weight falls by the factor e every `memory` measured steps.
 
-    `prior` counts as `strength` values, and never fades: it is what remains after a long gap.
+    NaN has no weight, and nothing is forgotten in a gap. `prior` counts as `strength` values.
     """
 
     def __init__(self, memory: float, prior: float | Array = 0.0, strength: float = 1e-9) -> None:
-        self.growth = np.exp(np.arange(1, BLOCK + 1) / memory)
+        self.growth = np.exp(np.arange(BLOCK + 1) / memory)
         self.prior, self.strength = prior, strength
         self.totals = self.counts = np.zeros(1)
 
     def extend(self, rows: Array) -> Array:
         """The means. `counts` then holds the weight behind each of them."""
         known = np.isfinite(rows)
-        growth = self.growth[: len(rows)].reshape(-1, *[1] * (rows.ndim - 1))
+        clock = np.cumsum(known.reshape(len(rows), -1).any(axis=1))
+        growth = self.growth[clock].reshape(-1, *[1] * (rows.ndim - 1))
         self.totals = (self.totals[-1] + np.cumsum(np.where(known, rows, 0) * growth, axis=0)) / growth
         self.counts = (self.counts[-1] + np.cumsum(known * growth, axis=0)) / growth
         return (self.totals + self.strength * self.prior) / (self.counts + self.strength)

@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from stormscale.forecast.blend import blend
+from stormscale.forecast.live import Watch
+from stormscale.forecast.protocol import Series
+from stormscale.forecast.sensor import Repeats
+from stormscale.forecast.uncertainty import intervals
+from stormscale.forecast.warning import Alarm
+from stormscale.forecast.warning_scores import brier_scores, episode_scores, score_warnings
+
+
+def states(probabilities, value=20.0):
+    return list(Alarm(25, 1).extend(np.full(len(probabilities), value), np.array(probabilities)))
+
+
+def test_a_warning_is_lifted_only_after_a_quarter_of_an_hour_of_quiet():
+    assert states([0.2, 0.6] + [0.01] * 16) == [False] + [True] * 15 + [False] * 2
+
+
+def test_a_wavering_probability_does_not_make_the_warning_flicker():
+    assert all(states([0.6] + ([0.01] * 10 + [0.15]) * 10))
+
+
+def test_a_dead_sensor_never_lifts_a_warning():
+    assert all(states([0.6] + [0.01] * 10 + [np.nan] * 500 + [0.01] * 10))
+
+
+def test_a_measured_wind_at_the_threshold_warns_even_without_a_probability():
+    assert states([np.nan], value=25.0) == [True]
+
+
+def test_a_gusty_sensor_that_repeats_itself_is_stuck_within_ten_steps():
+    values = np.r_[np.random.default_rng(0).normal(20, 2, 100).round(1), np.zeros(30), 18.0]
+    stuck = np.isnan(Repeats().extend(values))
+    assert stuck[110:130].all()
+    assert not stuck[:100].any()
+    assert not stuck[-1]
+
+
+def test_no_measured_typhoon_record_looks_stuck_until_it_stands_for_an_hour(data):
+    for path in (data / "anemometers").glob("*.csv"):
+        values = pd.read_csv(path)["mean"].to_numpy()
+        trusted = Repeats().extend(np.r_[values, np.full(60, values[-1])])
+        np.testing.assert_array_equal(trusted[: len(values)], values)
+        assert np.isnan(trusted[-1])
+
+
+def test_a_step_at_a_time_gives_what_the_backtest_scores(example):
+    record = pd.read_csv(example / "anemometers" / "2032-elm.csv")[300:]
+    peak, mean = record["peak"].to_numpy(copy=True), record["mean"].to_numpy(copy=True)
+    peak[50:55], peak[100:130], mean[200:210] = np.nan, 21.0, np.nan
+    watch = Watch(6, [25, 35], 1)
+    steps = [watch.extend(peak[[step]], mean[[step]]) for step in range(len(peak))]
+    forecast, lower, upper, probability, warning, _ = map(np.concatenate, zip(*steps, strict=True))
+
+    np.testing.assert_allclose(forecast, blend(peak, 6, mean))
+    np.testing.assert_allclose((lower, upper), intervals(peak, blend(peak, 6, mean)))
+    whole = Watch(6, [25, 35], 1).extend(peak, mean)
+    np.testing.assert_allclose(probability, whole.probability, atol=0.002)
+    np.testing.assert_array_equal(warning, whole.warning)
+    assert np.isnan(probability[np.r_[:9, 50:55, 115:130]]).all()
+
+
+def test_episodes_are_counted_as_hits_misses_and_false_alarms():
+    values, warning = np.full(300, 10.0), np.zeros(300, bool)
+    values[[10, 100, 103, 110, 200]] = 30  # One before the test span, one in three gusts, and a last one.
+    for start, end in [(5, 30), (96, 130), (150, 170), (200, 220), (295, 300)]:
+        warning[start:end] = True
+    scores = episode_scores(Series(values, 40, 50, 6, step_minutes=2), 25, warning)
+    assert scores == dict(episodes=2, hits=1, misses=1, warnings=4, false_alarms=1, lead_minutes=8)  # noqa: C408
+
+
+def test_the_brier_score_leaves_out_horizons_with_a_gap():
+    series = Series(np.array([10, 10, 30, 10, 10, np.nan, 10]), 0, 1, horizons=2)
+    scores = brier_scores(series, 25, np.array([0.5, 0.9, 0.2, 1, 1, 1, 1]))
+    expected = {"brier": (0.25 + 0.01 + 0.04) / 3, "brier_persistence": 1, "brier_climatology": 2 / 9, "n": 3}
+    assert scores == pytest.approx(expected)
+
+
+def test_the_warning_comes_ahead_of_a_measured_storm_and_beats_persistence(data):
+    records = [pd.read_csv(path)["mean"].to_numpy() for path in (data / "anemometers").glob("saola_*.csv")]
+    tables = pd.concat(score_warnings(Series.split(values, (3, 1, 6)), [20, 25, 80]) for values in records)
+    total = tables.sum()
+    assert total.hits > 0.8 * total.episodes > 0
+    assert total.brier < 0.8 * total.brier_persistence
+    assert not tables[tables.threshold == 80][["episodes", "warnings"]].to_numpy().any()
