@@ -10,8 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import fsspec
-
 from stormscale.errors import InputError
 
 Location = str | os.PathLike[str]
@@ -49,8 +47,10 @@ def to_url(location: Location) -> str:
     return os.path.abspath(Path(text).expanduser())  # noqa: PTH100 (resolving links would rename folders)
 
 
-def filesystem(url: str) -> fsspec.AbstractFileSystem:
-    """The filesystem that holds `url`. Its methods take the URL as it is."""
+def filesystem(url: str) -> Any:
+    """The fsspec filesystem that holds `url`. Its methods take the URL as it is."""
+    import fsspec
+
     return fsspec.filesystem("s3", **S3_OPTIONS) if is_remote(url) else fsspec.filesystem("file")
 
 
@@ -115,15 +115,15 @@ def _list_remote(url: str) -> list[File]:
 def list_names(url: str) -> list[str]:
     """The names directly in a folder, sorted; none if it does not exist."""
     try:
-        paths = filesystem(url).ls(url, detail=False)
-    except FileNotFoundError:
+        paths = filesystem(url).ls(url, detail=False) if is_remote(url) else os.listdir(url)  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError):
         return []
     names = (path.rstrip("/").rpartition("/")[2] for path in paths)
     return sorted(name for name in names if not name.startswith("."))
 
 
 def exists(url: str) -> bool:
-    return bool(filesystem(url).exists(url))
+    return bool(filesystem(url).exists(url)) if is_remote(url) else Path(url).exists()
 
 
 def read_all(urls: Sequence[str]) -> list[bytes | None]:
@@ -142,7 +142,10 @@ def read_all(urls: Sequence[str]) -> list[bytes | None]:
 
 
 def read_bytes(url: str, start: int | None = None, end: int | None = None) -> bytes:
-    return bytes(filesystem(url).cat_file(url, start, end))
+    """A whole file, or the bytes that a slice `[start:end]` of it would hold."""
+    if is_remote(url) or (start, end) != (None, None):
+        return bytes(filesystem(url).cat_file(url, start, end))
+    return Path(url).read_bytes()
 
 
 def write_bytes(url: str, content: bytes) -> None:

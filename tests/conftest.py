@@ -72,3 +72,9 @@ def job_for():
         compute = tune = map
 
     return lambda pipeline: Job(pipeline, Results(f"{pipeline.workspace}/results"), InProcess())
+
+
+@pytest.fixture(params=["disk", "s3"])
+def place(request, tmp_path):
+    """An empty folder, once on the disk and once on S3."""
+    return str(tmp_path) if request.param == "disk" else f"{request.getfixturevalue('bucket')}/folder"

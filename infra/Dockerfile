@@ -1,0 +1,25 @@
+# From the repository's root:
+#   docker build -f infra/Dockerfile -t stormscale:cpu .
+#   docker build -f infra/Dockerfile -t stormscale:gpu --build-arg TORCH_INDEX=https://pypi.org/simple .
+# PyPI's torch brings its own CUDA libraries, so one base image serves both.
+FROM python:3.11-slim-bookworm
+
+# KubeRay's probes call wget, and the cluster launcher calls rsync and ps.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends procps rsync wget \
+    && rm -rf /var/lib/apt/lists/*
+
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+WORKDIR /opt/stormscale
+COPY constraints.txt ./
+RUN pip install --no-cache-dir --constraint constraints.txt --index-url "$TORCH_INDEX" --no-deps torch
+COPY pyproject.toml README.md LICENSE ./
+COPY stormscale stormscale
+COPY pipelines pipelines
+RUN pip install --no-cache-dir --constraint constraints.txt . boto3 && rm -r stormscale
+
+RUN useradd --create-home --uid 1000 stormscale
+USER 1000
+WORKDIR /home/stormscale
+ENV RAY_USAGE_STATS_ENABLED=0 NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+CMD ["stormscale", "run", "/opt/stormscale/pipelines/nightly.toml", "--json"]

@@ -1,0 +1,52 @@
+# ray up infra/ray/cluster.yaml
+# ray exec infra/ray/cluster.yaml 'stormscale run /opt/stormscale/pipelines/nightly.toml --ray auto'
+# ray dashboard infra/ray/cluster.yaml    (a tunnel: the dashboard stays on the head's loopback)
+cluster_name: stormscale
+max_workers: 12
+idle_timeout_minutes: 5
+auth_mode: token
+
+provider:
+  type: aws
+  region: ap-northeast-1
+  cache_stopped_nodes: false
+
+auth:
+  ssh_user: ubuntu
+
+docker:
+  image: registry.example.com/stormscale:gpu
+  container_name: stormscale
+
+head_node_type: head
+available_node_types:
+  head:
+    resources: { CPU: 0 }
+    node_config:
+      InstanceType: m7i.xlarge
+      # It needs Ray's own rights to start workers, besides infra/batch/bucket-policy.json.
+      IamInstanceProfile: { Name: stormscale-head }
+      BlockDeviceMappings: &disk
+        - { DeviceName: /dev/sda1, Ebs: { VolumeSize: 150, VolumeType: gp3 } }
+  cpu:
+    min_workers: 0
+    max_workers: 8
+    resources: { CPU: 8 }
+    node_config:
+      InstanceType: m7a.2xlarge
+      IamInstanceProfile: { Name: stormscale-worker }
+      InstanceMarketOptions: { MarketType: spot }
+      BlockDeviceMappings: *disk
+  gpu:
+    min_workers: 0
+    max_workers: 4
+    resources: { CPU: 4, GPU: 1 }
+    node_config:
+      InstanceType: g6.xlarge
+      IamInstanceProfile: { Name: stormscale-worker }
+      BlockDeviceMappings: *disk
+
+# The image has all that is needed.
+setup_commands: []
+head_setup_commands: []
+worker_setup_commands: []
