@@ -7,7 +7,7 @@ import site
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -45,7 +45,7 @@ def running_ray(address: str | None, *, dashboard: bool) -> Iterator[None]:
 def _chatter_to_a_file() -> Iterator[None]:
     handle, path = tempfile.mkstemp(prefix="stormscale-ray-", suffix=".log")
     log.info("Starting Ray; its messages go to %s", path)
-    with os.fdopen(handle, "w") as file, ExitStack() as stack:
+    with os.fdopen(handle, "w", buffering=1) as file, redirect_stdout(file), ExitStack() as stack:
         for name in "ray", "ray.tune", "ray.train":
             stack.enter_context(
                 patch.object(logging.getLogger(name), "handlers", [logging.StreamHandler(file)])

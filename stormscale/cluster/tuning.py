@@ -1,11 +1,10 @@
 """Sending tasks to a running Ray as the trials of a Tune experiment."""
 
-import io
 import re
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ray import tune
@@ -38,7 +37,7 @@ def run_trials(
     """Tune's own state is thrown away: trials store their results themselves, and resume from those."""
     resources = {"cpu": 1, "gpu": max(task.gpu for task in tasks) * has_gpus()}
     names = [task.name for task in tasks]
-    with _state_folder(scratch) as folder, redirect_stdout(io.StringIO()):  # It prints a banner.
+    with _state_folder(scratch) as folder:
         results = tune.Tuner(
             tune.with_resources(tune.with_parameters(_trial, tasks=tasks), resources),
             param_space={"trial": tune.grid_search(range(len(tasks)))},
