@@ -6,7 +6,7 @@ handed the past, one origin after another.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,16 +17,11 @@ Array = NDArray[np.float64]
 LAGS = 6
 WINDOW = 1440  # The most steps that any fit looks back: twice the paper's whole record.
 WARM_UP = 120  # The most origins before the test span, whose errors start the intervals.
+FEWEST_EXAMPLES = {"training": 15, "validation": 2, "test": 5}
 
 
-class Past(NamedTuple):
-    """Wind up to and including an origin, in m/s at equal steps, with NaN in gaps. The last is measured.
-
-    `other` is the record's other quantity (the mean beside the peak, or the reverse), if it has one.
-    """
-
-    values: Array
-    other: Array | None = None
+# Wind up to and including an origin, in m/s at equal steps, with NaN in gaps. The last value is measured.
+Past = Array
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,30 @@ class Setup:
     known: Array
     training: int
     horizons: int
-    step_minutes: float
+
+    @cached_property
+    def _scale(self) -> tuple[float, float]:
+        return float(np.nanmean(self.known[: self.training])), float(np.nanstd(self.known[: self.training]))
+
+    def standardise(self, wind: Array) -> Array:
+        """Wind in standard deviations from the mean, both of the training span."""
+        mean, spread = self._scale
+        return (wind - mean) / spread
+
+    def restore(self, standardised: Array) -> Array:
+        mean, spread = self._scale
+        return mean + spread * standardised
+
+    def examples(self) -> tuple[Array, Array]:
+        """Rows of lags and then leads, for training and for validation. A lead outside the span is NaN."""
+        inputs, in_training = lags(self.known), np.arange(len(self.known)) < self.training
+
+        def within(span: NDArray[np.bool_]) -> Array:
+            targets = leads(np.where(span, self.known, np.nan), self.horizons)
+            usable = np.isfinite(inputs).all(axis=1) & np.isfinite(targets).any(axis=1)
+            return np.hstack([inputs, targets])[usable][-WINDOW:]
+
+        return within(in_training), within(~in_training)
 
 
 # From the past to the next `horizons` values. It may keep state: each call's past extends the last one's.
@@ -45,7 +63,10 @@ Forecaster = Callable[[Past], Array]
 
 @dataclass(frozen=True)
 class Series:
-    """One quantity of one record, split in time at the indices `validation` and `test`."""
+    """One quantity of one record, split in time at the indices `validation` and `test`.
+
+    `other` is the record's other quantity (the mean beside the peak, or the reverse), if it has one.
+    """
 
     values: Array
     validation: int
@@ -69,8 +90,8 @@ class Series:
     @property
     def setup(self) -> Setup:
         # The first test value is forecast from `horizons` steps before it, inside the validation span.
-        known = self.values[: max(self.test - self.horizons + 1, 0)].copy()
-        return Setup(known, min(self.validation, len(known)), self.horizons, self.step_minutes)
+        known = self.values[: max(self.test - self.horizons + 1, 1)].copy()
+        return Setup(known, min(self.validation, len(known)), self.horizons)
 
     @property
     def origins(self) -> NDArray[np.intp]:
@@ -79,19 +100,32 @@ class Series:
         steps = np.arange(min(max(self.validation - 1, scored - WARM_UP), scored), len(self.values) - 1)
         return steps[np.isfinite(self.values[steps])]
 
-    @property
+    @cached_property
     def observed(self) -> Array:
         """[origin, horizon − 1]: the value that followed each step, or NaN."""
         return leads(self.values, self.horizons)
 
-    @property
+    @cached_property
     def scored(self) -> NDArray[np.bool_]:
         """[origin, horizon − 1]: whether origin and target were both measured, the target in the test span."""
         targets = np.arange(len(self.values))[:, None] + np.arange(1, self.horizons + 1)
         return (targets >= self.test) & np.isfinite(self.observed) & np.isfinite(self.values)[:, None]
 
+    def flaw(self) -> str | None:
+        """Why the series cannot be benchmarked, if it cannot."""
+        training, validation = (np.isfinite(rows[:, LAGS:]) for rows in self.setup.examples())
+        for span, usable in ("training", training), ("validation", validation), ("test", self.scored):
+            if (count := usable.sum(axis=0).min()) < FEWEST_EXAMPLES[span]:
+                return (
+                    f"it is too short: of {np.isfinite(self.values).sum()} measured values, its {span} span "
+                    f"gives {count} examples at some horizon, and {FEWEST_EXAMPLES[span]} are needed"
+                )
+        if np.nanmin(first := self.values[: self.validation]) == np.nanmax(first):
+            return f"it is constant, at {np.nanmax(first):g} m/s, throughout its training span"
+        return None
+
     def past(self, origin: int) -> Past:
-        return Past(self.values[: origin + 1], None if self.other is None else self.other[: origin + 1])
+        return self.values[: origin + 1]
 
 
 def roll(series: Series, start: Callable[[Setup], Forecaster]) -> Array:
