@@ -1,6 +1,6 @@
 """The surrogate paper's candidate inputs, their scaling, and their screening by correlation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -26,9 +26,9 @@ STATION_INPUTS = (
 )
 
 
-def candidate_names(stations: Sequence[str]) -> pd.DataFrame:
+def candidate_names(stations: Iterable[object]) -> pd.DataFrame:
     """The `source` ("storm" or a station) and `attribute` of each column of `candidates`."""
-    names = [("storm", attribute) for attribute in STORM_ATTRIBUTES]
+    names: list[tuple[object, str]] = [("storm", attribute) for attribute in STORM_ATTRIBUTES]
     names += [(station, attribute) for station in stations for attribute in STATION_INPUTS]
     return pd.DataFrame(names, columns=["source", "attribute"])
 

@@ -83,6 +83,26 @@ def pooled_scores(by_storm: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     )
 
 
+def storm_scores(by_storm: pd.DataFrame) -> pd.DataFrame:
+    """The same rows, with scores in place of their `TOTALS`."""
+    return by_storm.drop(columns=TOTALS).join(pd.DataFrame(map(measures, by_storm[TOTALS].to_numpy())))
+
+
+def cell_totals(wind: Wind, wrf: Field) -> NDArray[np.float64]:
+    """The count, sum and sum of squares of the errors of speed, on (3, y, x)."""
+    error = wind.speed - np.hypot(wrf[:, 0], wrf[:, 1])
+    return np.stack([np.sum(error**power, axis=0, dtype=np.float64) for power in range(3)])
+
+
+def cell_scores(pooled: NDArray[np.float64], domain: Domain) -> pd.DataFrame:
+    """A row for each cell, from the sum of some storms' `cell_totals`."""
+    count, total, squares = pooled
+    y, x = np.indices(count.shape)
+    place = {"y": y, "x": x, "lat": domain.lat, "lon": domain.lon}
+    columns = place | {"bias": total / count, "rmse": np.sqrt(squares / count)}
+    return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
+
+
 def without(drivers: Drivers, stations: ArrayLike) -> Drivers:
     """The same storm, had the stations at these positions not reported."""
     observed = drivers.observed.copy()

@@ -16,7 +16,7 @@ BATCH = 32
 
 
 class Stack:
-    """Networks in training. Gradients are written out: for layers this small, autograd costs more than they do.
+    """Networks in training. Gradients are written out: autograd would cost more than these small layers.
 
     Only inputs need a mask. A unit that has no weights gets no gradient, and so never gains any.
     """

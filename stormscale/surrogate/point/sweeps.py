@@ -18,9 +18,13 @@ class Settings:
     momentum: float = 0.2
     depth: int = 5
 
+    @property
+    def label(self) -> str:
+        return f"rate-{self.learning_rate}-momentum-{self.momentum}-depth-{self.depth}"
+
 
 # Trains every site's network with each of the settings, and gives the validation RMSE of each site.
-Trials = Callable[[str, Sequence[Settings]], Sequence[Sequence[float]]]
+Trials = Callable[[str, list[Settings]], Sequence[Sequence[float]]]
 
 
 def sweep(
