@@ -61,7 +61,7 @@ def _impulse_response(ma: Array, q: int, length: int) -> Array:
 
 @compiled
 def _normal_equations(series: Array, ar: Array, ma: Array, p: int, q: int) -> Array:
-    """The matrix of the quadratic form, in (the earlier values of z, 1), that is the sum of squared shocks."""
+    """The sum of squared shocks, as the matrix of a quadratic form in (the earlier values of z, 1)."""
     order = max(p, q)
     shocks = _shocks(series, ar, ma, p, q)
     weights = _impulse_response(ma, q, len(series))

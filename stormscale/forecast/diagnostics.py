@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.stats.stattools import jarque_bera
-from statsmodels.tsa.stattools import acf, adfuller, pacf
+from statsmodels.tsa.stattools import acf, adfuller, kpss, pacf
 
 from stormscale.forecast.arima import Arima, Likelihood, Order
 from stormscale.forecast.protocol import LAGS, WINDOW, Array, Setup
@@ -47,18 +47,30 @@ def correlations(values: Array) -> pd.DataFrame:
 
 
 def identify(setup: Setup) -> Order:
-    """Difference, at most twice, until Dickey-Fuller finds stationarity; then take the p and q of least BIC."""
+    """Difference, at most twice, until KPSS finds no trend; then take the p and q of least AICc.
+
+    These are the criteria of Hyndman and Khandakar (Journal of Statistical Software, 2008).
+    """
     training = _training(setup)
-    d = next((d for d in (0, 1) if dickey_fuller(np.diff(training, d))["stationary"]), 2)
+    d = next((d for d in (0, 1) if not _trends(np.diff(training, d))), 2)
     n = np.isfinite(np.diff(training, d)).sum()
 
-    def bic(order: Order) -> float:
-        likelihood, random = Likelihood(training, order), np.random.default_rng(0)
+    def aicc(order: Order) -> float:
+        likelihood, random, k = Likelihood(training, order), np.random.default_rng(0), order.p + order.q + 1
         fits = [likelihood.search(), *(likelihood.search(random) for _ in range(order.q))]
-        return 2 * min(fit.misfit for fit in fits) + (order.p + order.q) * np.log(max(n, 1))
+        return 2 * min(fit.misfit for fit in fits) + 2 * k * n / max(n - k - 1, 1)
 
     orders = (Order(p, d, q) for p, q in product(range(MOST_P + 1), range(MOST_Q + 1)))
-    return min((order for order in orders if (order.p + order.q) * VALUES_PER_COEFFICIENT <= n), key=bic)
+    return min((order for order in orders if (order.p + order.q) * VALUES_PER_COEFFICIENT <= n), key=aicc)
+
+
+def _trends(values: Array) -> bool:
+    measured = values[np.isfinite(values)]
+    if not _varies(measured):
+        return False
+    with warnings.catch_warnings(action="ignore"):  # Its table of p-values is short.
+        test = kpss(measured, nlags=int(3 * len(measured) ** 0.5 / 13), result_object=True)
+    return bool(test.pvalue < 0.05)
 
 
 def residuals(training: Array, setup: Setup, order: Order) -> Array:

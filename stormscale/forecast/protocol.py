@@ -107,7 +107,7 @@ class Series:
 
     @cached_property
     def scored(self) -> NDArray[np.bool_]:
-        """[origin, horizon − 1]: whether origin and target were both measured, the target in the test span."""
+        """[origin, horizon − 1]: whether both ends were measured, and the target is in the test span."""
         targets = np.arange(len(self.values))[:, None] + np.arange(1, self.horizons + 1)
         return (targets >= self.test) & np.isfinite(self.observed) & np.isfinite(self.values)[:, None]
 
