@@ -1,0 +1,74 @@
+"""A storm's attributes at every hour, from the fixes of its track."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from stormscale.errors import InputError
+
+EARTH_RADIUS_KM = 6371.0
+MOTION_HOURS = 3
+
+
+def wind_from_pressure(pressure_hpa: pd.Series) -> pd.Series:
+    """V = 3.2 (1010 − p)^0.644 in m/s: Atkinson and Holliday's (1977) relation, as a 10-minute mean."""
+    return 3.2 * (1010 - pressure_hpa).clip(lower=2) ** 0.644
+
+
+def pressure_from_wind(wind_ms: pd.Series) -> pd.Series:
+    """The inverse of `wind_from_pressure`."""
+    return 1010 - (wind_ms / 3.2) ** (1 / 0.644)
+
+
+def radius_from_wind(wind_ms: pd.Series) -> pd.Series:
+    """R = 50 √V in km, a round figure for the gale radius: 210 km at 18 m/s and 350 km at 50 m/s."""
+    return 50 * wind_ms**0.5
+
+
+def hourly_attributes(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFrame:
+    """The `track` of `Drivers` from the fixes of one storm and member, linear in time between them.
+
+    Longitude lies within 180° of `around_lon`. Speed and heading (clockwise from north) are those of the
+    motion from three hours before to three hours after.
+    """
+    fixes = fixes.set_index("time").sort_index()
+    storm = fixes["storm"].iloc[0]
+    if fixes[["pressure_hpa", "max_wind_ms"]].isna().all(axis=None):
+        raise InputError(
+            f"The track of {storm} gives neither a pressure nor a wind. Add pressure_hpa or max_wind_ms."
+        )
+    hours = pd.date_range(fixes.index[0].ceil("h"), fixes.index[-1].floor("h"), freq="h", name="time")
+    known, wanted = (
+        ((times - fixes.index[0]) / pd.Timedelta(hours=1)).to_numpy() for times in (fixes.index, hours)
+    )
+
+    def at(values: pd.Series, when: NDArray[np.float64] = wanted) -> NDArray[np.float64]:
+        given = values.notna().to_numpy()
+        return np.interp(when, known[given], values.to_numpy(float)[given])
+
+    wind = _fill(fixes["max_wind_ms"], wind_from_pressure(fixes["pressure_hpa"]))
+    lat, lon = fixes["lat"], pd.Series(np.unwrap(fixes["lon"].to_numpy(), period=360))
+    before, after = (np.clip(wanted + shift, 0, known[-1]) for shift in (-MOTION_HOURS, MOTION_HOURS))
+    km_a_degree_hour = np.radians(EARTH_RADIUS_KM) / np.maximum(after - before, 1e-9)
+    north = (at(lat, after) - at(lat, before)) * km_a_degree_hour
+    east = (at(lon, after) - at(lon, before)) * km_a_degree_hour * np.cos(np.radians(at(lat)))
+    pressure = fixes["pressure_hpa"].interpolate("time", limit_area="inside").fillna(pressure_from_wind(wind))
+    return pd.DataFrame(
+        {
+            "pressure_hpa": at(pressure),
+            "lat": at(lat),
+            "lon": (at(lon) - around_lon + 180) % 360 + around_lon - 180,
+            "radius_km": at(_fill(fixes["radius_km"], radius_from_wind(wind))),
+            "speed_kmh": np.hypot(east, north),
+            "max_wind_ms": at(wind),
+            "heading_deg": np.degrees(np.arctan2(east, north)) % 360,
+            "wind_estimated": at(fixes["max_wind_ms"].isna()) > 0,
+            "radius_estimated": at(fixes["radius_km"].isna()) > 0,
+        },
+        index=hours,
+    )
+
+
+def _fill(given: pd.Series, estimate: pd.Series) -> pd.Series:
+    """Agencies fall silent where a storm is weak, so an estimate never exceeds the reports on either side."""
+    return given.fillna(estimate.clip(upper=np.fmax(given.ffill(), given.bfill())))

@@ -1,0 +1,103 @@
+"""Which columns of a table hold its times, and on what clock."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stormscale.errors import InputError
+from stormscale.readers import limits
+from stormscale.readers.rows import Rows
+from stormscale.readers.tables import ZONE_IN_NAME, Table
+from stormscale.readers.times import FORMATS, AmbiguousDatesError, Times, outside_years, read_times, to_utc
+
+_JOINTS = {1: (), 2: (" ",), 4: ("-", "-", " "), 5: ("-", "-", " ", ":")}
+_ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}
+
+
+@dataclass(frozen=True)
+class Clock:
+    """`zone` is that of times which state none. `order` and `utc` are known once rows have been read."""
+
+    columns: tuple[str, ...]
+    zone: str | None
+    order: str | None = None
+    utc: bool = False
+
+    @classmethod
+    def of(cls, table: Table, default_zone: str | None = None) -> "Clock":
+        columns = _time_columns(table)
+        stated = ZONE_IN_NAME.search(" ".join(f"{column} {table.units[column]}" for column in columns))
+        return cls(
+            columns, table.layout.timezone or (stated and stated[0]) or table.known.timezone or default_zone
+        )
+
+    def read(self, rows: Rows) -> tuple[Times, "Clock"]:
+        """The times, NaT where unreadable, in UTC if their zone is known; and what was learnt of the clock."""
+        table, cells = rows.table, self._joined(rows)
+        try:
+            reading, order = read_times(
+                cells, table.layout.date_format, self.order, unbroken=table.known.unbroken
+            )
+        except AmbiguousDatesError as error:
+            choices = " or ".join(f'"{FORMATS[order]}"' for order in error.orders)
+            rows.fail(
+                int(rows.filled(self.columns).argmax()),
+                self.columns[0],
+                f"and no date tells whether the {' or the '.join(_ORDERS[order] for order in error.orders)} comes "
+                f"first. Say which with --date-format, or date_format in the pipeline file: {choices}.",
+            )
+        known = ~np.isnat(reading.times)
+        zoned = bool(reading.zoned[known].any())
+        if zoned and not self.zone:
+            rows.refuse(
+                known & ~reading.zoned, self.columns[0], "without the zone that other times have. Add it."
+            )
+        times = np.where(outside_years(reading.times), np.datetime64("NaT"), reading.times)
+        times = to_utc(reading._replace(times=times), self.zone) if self.zone else times
+        return times, replace(self, order=order, utc=zoned or bool(self.zone))
+
+    def refuse_unread(self, rows: Rows, unread: np.ndarray) -> None:
+        rows.refuse(
+            unread,
+            self.columns[0],
+            f"which is not a time from {limits.YEARS[0]} to {limits.YEARS[-1]} on its clock. Write it as "
+            "2016-09-27T13:00Z, or give its form with --date-format, or date_format in the pipeline file.",
+        )
+
+    def _joined(self, rows: Rows) -> pa.Array:
+        if len(self.columns) == 1:
+            return rows.cells[self.columns[0]].combine_chunks()
+        joined, *others = (pc.utf8_trim_whitespace(rows.text(column)) for column in self.columns)
+        if len(others) == 1:  # A workbook's date comes with a midnight of its own.
+            joined = pc.replace_substring_regex(joined, r"[ T]00:00:00(\.0+)?$", "")
+        for joint, part in zip(_JOINTS[len(self.columns)], others, strict=True):
+            joined = pc.binary_join_element_wise(joined, pc.utf8_lpad(part, 2, "0"), joint)
+        return joined
+
+
+def _time_columns(table: Table) -> tuple[str, ...]:
+    if "time" not in table.layout.columns and set(table.known.time) & set(table.names):
+        return tuple(name if name in table.names else table.require("year") for name in table.known.time)
+    time, day = table.find("time"), table.find("date")
+    if time and day and not _has_dates(table, time):
+        return day, time
+    if time:
+        return (time,)
+    parts = [
+        table.find(part) for part in (("date", "hour") if day else ("year", "month", "day", "hour", "minute"))
+    ]
+    if all(parts[:4]):
+        return tuple(filter(None, parts))
+    if day or (table.names[0] == "column 1" and _has_dates(table, "column 1")):
+        return (day or "column 1",)
+    raise InputError(
+        f"{table.url} has no column for time; it has {', '.join(table.names[:20])[:300]}. {table.choose('time')}"
+    )
+
+
+def _has_dates(table: Table, column: str) -> bool:
+    head = replace(table, body=table.body[:20_000])
+    cells = Rows.of(head, [column], lenient=True).text(column)
+    return bool(pc.any(pc.match_substring_regex(cells, r"\d[-/. ]\w+[-/., ]+\d|\d{8}|\d{5}\.|年")).as_py())

@@ -1,0 +1,69 @@
+"""A user's file as text."""
+
+import csv
+import io
+from datetime import datetime, timedelta
+
+from charset_normalizer import from_bytes
+
+from stormscale import storage
+from stormscale.errors import InputError
+from stormscale.readers import limits
+
+# What Excel saves text as, in the Americas and western Europe and around the typhoon basin.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp950", "cp932", "gb18030", "cp949", "cp1251"]
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_content(url: str) -> bytes:
+    try:
+        if (size := storage.filesystem(url).size(url)) > limits.FILE_BYTES:
+            raise InputError(f"{url} has {size:,} bytes, and the limit is {limits.FILE_BYTES:,}. Split it.")
+        return storage.read_bytes(url)
+    except FileNotFoundError:
+        raise InputError(f"{url}: no such file.") from None
+    except (IsADirectoryError, PermissionError) as error:
+        raise InputError(f"{url} cannot be read: {error.strerror or error}.") from None
+
+
+def decode(content: bytes, url: str, encoding: str | None) -> tuple[str, str]:
+    """The text and its encoding. Of a workbook, that is its one table as tab-separated text."""
+    if content.startswith(WORKBOOKS):
+        return _workbook_text(content, url), "utf-8"
+    if encoding:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff"), encoding
+        except UnicodeError as error:
+            raise InputError(f"{url} is not in the encoding {encoding}: {error}.") from None
+    if (match := from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()) is None:
+        raise InputError(f"{url} is not text in a known encoding. Save it as UTF-8, or set `encoding`.")
+    return str(match), match.encoding
+
+
+def _workbook_text(content: bytes, url: str) -> str:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = sorted(map(book.get_sheet_by_name, book.sheet_names), key=lambda sheet: -sheet.height)
+    except CalamineError as error:
+        raise InputError(f"{url} is not a readable workbook: {error}. Save it again, or as CSV.") from None
+    # A sheet of notes is short and narrow; another table is not.
+    largest, *others = sheets
+    if rivals := [s.name for s in others if s.width >= largest.width and 10 * s.height > largest.height]:
+        raise InputError(
+            f"{url} has several tables ({largest.name}, {', '.join(rivals)}). Save one to a file."
+        )
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(
+        map(_spell, row) for row in largest.to_python(skip_empty_area=False)
+    )
+    return text.getvalue()
+
+
+def _spell(cell: object) -> object:
+    """A cell as it was typed: workbooks hold whole numbers as floats, and times a millisecond off."""
+    if isinstance(cell, datetime):
+        later = cell + timedelta(milliseconds=5)
+        return later.replace(microsecond=later.microsecond // 10_000 * 10_000)
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

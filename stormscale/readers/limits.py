@@ -1,0 +1,9 @@
+"""How much a table may hold. Each limit is far above real use, and is checked before the memory is spent."""
+
+FILE_BYTES = 1_000_000_000
+COLUMNS = 2_000
+ROWS = 20_000_000
+YEARS = range(1840, 2200)
+STORM_DAYS = 90
+RECORD_STEPS = 6_000_000
+RECORD_GAP_DAYS = 300

@@ -1,0 +1,133 @@
+"""Storm tracks, whoever made them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from stormscale import storage
+from stormscale.errors import InputError, suggestion
+from stormscale.pipeline.inputs import TableLayout
+from stormscale.readers import limits
+from stormscale.readers.best_tracks import FORMATS
+from stormscale.readers.files import decode, read_content
+from stormscale.readers.units import QUANTITIES
+
+MEASURES = ["lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km"]
+KEYS = ["storm", "agency", "member", "time"]
+NAMELESS = frozenset({"", "nameless", "unnamed", "noname", "no-name", "not-named"})
+
+
+def read_tracks(
+    sources: storage.Location | Iterable[storage.Location], layout: TableLayout | None = None
+) -> pd.DataFrame:
+    """The fixes in JMA, CMA, ATCF, HURDAT2, IBTrACS or plain files, sorted by storm, member and time.
+
+    Times are UTC, without a zone. What a file does not give is NaN, or "" for `member` and `agency`.
+    `radius_km` is the mean reach of gale-force wind. A storm that several agencies tracked is taken from
+    the one that has the most storms.
+    """
+    files = storage.list_files(
+        [sources] if not isinstance(sources, Iterable) or isinstance(sources, str) else sources
+    )
+    fixes = pd.concat([_read_file(file.url, layout or TableLayout()) for file in files], ignore_index=True)
+    fixes = _merge_repeats(_one_agency_each(fixes).sort_values(KEYS, kind="stable"))
+    lives = fixes.groupby("storm", sort=False)["time"]
+    if (long := fixes["time"] - lives.transform("min") > pd.Timedelta(days=limits.STORM_DAYS)).any():
+        fix = fixes[long].iloc[0]
+        raise InputError(
+            f"{fix['url']}, line {fix['line']}: {fix['time']} is over {limits.STORM_DAYS} days after the first fix "
+            f"of {fix['storm']}, at {lives.min()[fix['storm']]}. Is one of them mistyped?"
+        )
+    return fixes[["storm", "member", "time", *MEASURES, "agency"]].reset_index(drop=True)
+
+
+def select_storm(tracks: pd.DataFrame, name: str | None) -> pd.DataFrame:
+    """The rows of one storm. Its name alone will do if only one year has it, and none if there is one storm."""
+    storms = list(tracks["storm"].unique())
+    wanted = slug(name or "")
+    if swapped := re.fullmatch(r"(.+?)-?(\d{4})", wanted if wanted not in storms else ""):
+        wanted = f"{swapped[2]}-{swapped[1]}"
+    found = [storm for storm in storms if wanted in ("", storm, storm.partition("-")[2])]
+    if len(found) > 1:
+        shown = ", ".join(found[-8:])
+        raise InputError(
+            f"The track has {len(found)} storms{f' called {name}' if name else ''}, such as {shown}. Choose one with --storm."
+        )
+    if not found:
+        raise InputError(f"The track has no storm {name!r}. {nearest_storms(wanted, storms)}")
+    return tracks[tracks["storm"] == found[0]].reset_index(drop=True)
+
+
+def nearest_storms(wanted: str, storms: list[str]) -> str:
+    namesakes = [storm for storm in storms if storm.partition("-")[2] == wanted.partition("-")[2]]
+    return suggestion(wanted, namesakes or storms)
+
+
+def slug(name: str) -> str:
+    """A name in lower case with hyphens, which is also safe as a folder's."""
+    return "-".join(re.findall(r"[^\W_]+", name.casefold()))[:60]
+
+
+def _read_file(url: str, layout: TableLayout) -> pd.DataFrame:
+    content = read_content(url)
+    head = content[:400].decode("ascii", "ignore").replace("\0", "").lstrip()
+    if parse := next((parse for start, parse in FORMATS if start.match(head)), None):
+        fixes = parse(decode(content, url, layout.encoding)[0].splitlines(), url)
+    else:
+        from stormscale.readers.tables import to_table
+        from stormscale.readers.track_tables import parse_table
+
+        fixes = parse_table(to_table(content, url, layout))
+    if fixes.empty:
+        raise InputError(f"{url} holds no fix of any storm.")
+    for ours in MEASURES:
+        values, quantity = fixes[ours].astype(float), QUANTITIES[ours]
+        fixes[ours] = values = values if ours in ("lat", "lon") else values.where(values > 0)
+        # HURDAT2 counts longitude westward past 180.
+        if (bad := (values < quantity.low - 180 * (ours == "lon")) | (values > quantity.high)).any():
+            raise InputError(
+                f"{url}, line {fixes['line'][bad].iloc[0]}: {ours} cannot be {values[bad].iloc[0]:g}."
+            )
+    return fixes.assign(
+        storm=_storm_names(fixes),
+        member=fixes.get("member", ""),
+        time=fixes["time"].astype("datetime64[ns]"),
+        lon=((fixes["lon"] + 180) % 360 - 180).round(8),
+        url=url,
+    )[[*KEYS, *MEASURES, "url", "line"]]
+
+
+def _storm_names(fixes: pd.DataFrame) -> np.ndarray:
+    """`<year>-<name>`, with the agency's number for a storm that has no name, or the second with its name."""
+    groups = fixes.groupby(["year", "id", "name"], observed=True, sort=False)
+    names: dict[str, None] = {}
+    for year, number, name in groups.size().index:
+        storm = f"{year}-{'unnamed' if slug(name) in NAMELESS else slug(name)}"
+        if storm in names or slug(name) in NAMELESS:
+            storm = f"{storm}-{slug(number)}"
+        names[f"{storm}-{len(names)}" if storm in names else storm] = None
+    return np.array(list(names), object)[groups.ngroup()]
+
+
+def _one_agency_each(fixes: pd.DataFrame) -> pd.DataFrame:
+    if fixes["agency"].nunique() == 1:
+        return fixes
+    rank = fixes["agency"].map(fixes.groupby("agency")["storm"].nunique().rank(method="first"))
+    return fixes[rank == rank.groupby(fixes["storm"]).transform("max")]
+
+
+def _merge_repeats(fixes: pd.DataFrame) -> pd.DataFrame:
+    """One row for each time, from rows that repeat or complete one another."""
+    if not fixes.duplicated(KEYS).any():
+        return fixes
+    groups = fixes.groupby(KEYS, sort=False)
+    differs = (fixes[MEASURES] - groups[MEASURES].transform("first")).abs() > 1e-6
+    if differs.any(axis=None):
+        fix = fixes[differs.any(axis=1)].iloc[0]
+        raise InputError(
+            f"{fix['url']}, line {fix['line']}: {fix['storm']} already has a different fix at {fix['time']}. "
+            "Remove one, or tell the tracks apart with a `member` column."
+        )
+    return groups.first().reset_index()
