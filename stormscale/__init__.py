@@ -15,6 +15,7 @@ _MODULES = {
     "forecast_wind": "forecast",
     "ingest": "ingest",
     "init": "init",
+    "load_surrogate": "surrogate",
     "predict": "predict",
     "prune": "releases",
     "releases": "releases",

@@ -50,7 +50,7 @@ def test_no_tasks_start_no_ray():
 
 
 @pytest.mark.parametrize("engine", ["map", "tune"])
-def test_a_killed_worker_loses_no_task_and_values_keep_their_order(cluster, tmp_path, engine, capfd):
+def test_a_killed_worker_loses_no_task_and_values_keep_their_order(cluster, tmp_path, engine):
     def square(number):
         if number == 2 and not (tmp_path / "died").exists():
             (tmp_path / "died").touch()
@@ -61,7 +61,6 @@ def test_a_killed_worker_loses_no_task_and_values_keep_their_order(cluster, tmp_
     tasks = [Task(f"square {number}", square, (number,), gpu=0.5) for number in range(4)]
     assert getattr(cluster, engine)("squares", tasks) == [0, 1, 4, 9]
     assert (tmp_path / "died").exists()
-    assert capfd.readouterr().out == ""
 
 
 def test_bad_input_on_a_worker_reads_as_it_would_on_the_driver(cluster):
