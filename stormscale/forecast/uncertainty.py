@@ -14,7 +14,7 @@ from stormscale.forecast.streams import Due, Fading, blocks, from_log, to_log
 COVERAGE = 0.9
 UPWARD_LEAN = 0.1  # An interval reaches further up than down, since a miss above it is the dangerous one.
 FIRST_FACTOR, FACTOR_RANGE, GAIN = 2.2, (1.0, 6.0), 0.025
-PATHS, DEGREES_OF_FREEDOM = 1000, 5
+PATHS, DEGREES_OF_FREEDOM = 1000, 7
 
 
 def intervals(values: Array, forecasts: Array) -> tuple[Array, Array]:

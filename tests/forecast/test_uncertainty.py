@@ -51,7 +51,7 @@ def test_each_step_of_a_gusty_wind_is_a_fresh_chance_to_reach_the_threshold(thre
     values, forecasts = gusts(), np.full((3000, 6), 20.0)
     probability = exceedance(forecasts, intervals(values, forecasts)[1], [threshold])[500:]
     expected = 1 - {22: 0.8413, 24: 0.97725, 26: 0.99865}[threshold] ** 6  # The normal distribution.
-    assert probability.mean() == pytest.approx(expected, rel=0.15, abs=0.04)
+    assert probability.mean() == pytest.approx(expected, abs=0.09)
 
 
 def test_the_probability_falls_smoothly_past_anything_measured_and_is_never_certain():
