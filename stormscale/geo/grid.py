@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ JITTER_CELLS, JITTER_M = 0.01, 5.0
 
 @dataclass(frozen=True)
 class Grid:
-    """`shape` is (y, x). Cell (0, 0) lies at (`x0`, `y0`), which like `dx` and `dy` are in the map's units."""
+    """`shape` is (y, x). Cell (0, 0) lies at (`x0`, `y0`), which like the steps are in the map's units."""
 
     projection: Projection
     shape: tuple[int, int]
@@ -40,15 +40,11 @@ class Grid:
 
     @property
     def lat(self) -> Field:
-        return self._positions[0]
+        return _positions(self)[0]
 
     @property
     def lon(self) -> Field:
-        return self._positions[1]
-
-    @cached_property
-    def _positions(self) -> tuple[Field, Field]:
-        return self.projection.unproject(*np.meshgrid(self.x, self.y))
+        return _positions(self)[1]
 
     @property
     def angle(self) -> Field:
@@ -116,3 +112,8 @@ class Grid:
         """The inverse of `coordinates`."""
         dx, dy = (float(axis[-1] - axis[0]) / (len(axis) - 1) for axis in (x, y))
         return cls(from_cf(mapping), (len(y), len(x)), float(x[0]), float(y[0]), dx, dy)
+
+
+@lru_cache(maxsize=2)  # Not on each grid, as a moving nest has hundreds.
+def _positions(grid: Grid) -> tuple[Field, Field]:
+    return grid.projection.unproject(*np.meshgrid(grid.x, grid.y))

@@ -1,0 +1,131 @@
+"""A store's series at points."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from stormscale import storage
+from stormscale.errors import InputError, suggestion
+from stormscale.geo.interpolation import corners
+from stormscale.geo.sphere import Field
+from stormscale.geo.wind import from_direction
+from stormscale.readers.stations import read_points
+from stormscale.storage import Location
+from stormscale.workspace import stores
+from stormscale.workspace.versions import check_format
+
+log = logging.getLogger(__name__)
+
+MAX_ROWS = 20_000_000
+WIND = "eastward_wind", "northward_wind"
+INTERVAL = "wind_speed_lower", "wind_speed_upper"
+
+
+def extract(
+    store: Location, points: Location | pd.DataFrame, *, variables: Sequence[str] = ()
+) -> pd.DataFrame:
+    """The wind of a store at points, as a row for each point and time (UTC).
+
+    `points` is a file or a table with `point`, `lat` and `lon`. The wind's components are interpolated
+    bilinearly, and its speed and direction follow from them. `variables` names other surface fields to add.
+    A point outside the domain is left out, with a notice; while a moving nest is elsewhere, its values are NaN.
+    """
+    url = storage.to_url(store)
+    dataset = _open(url)
+    names = _choose(url, dataset, [*WIND, *(name for name in INTERVAL if name in dataset), *variables])
+    places = _within(url, dataset, _places(points))
+    if len(places) * dataset.sizes["time"] > MAX_ROWS:
+        raise InputError(
+            f"{len(places):,} points at {dataset.sizes['time']:,} times make over {MAX_ROWS:,} rows. Ask for fewer points."
+        )
+    values = _interpolate(url, dataset, names, places)
+    eastward, northward = (values[name] for name in WIND)
+    columns = {"wind_speed": np.hypot(eastward, northward), **{name: values.pop(name) for name in WIND}}
+    columns |= {"wind_from_direction": from_direction(eastward, northward), **values}
+    rows = pd.MultiIndex.from_product(
+        [places["point"], dataset.indexes["time"].tz_localize("UTC")], names=["point", "time"]
+    )
+    return pd.DataFrame(
+        {name: column.T.ravel().astype(np.float32) for name, column in columns.items()}, rows
+    ).reset_index()
+
+
+def _open(url: str) -> xr.Dataset:
+    storage.check_access(url)
+    if not storage.exists(f"{url}/zarr.json"):
+        raise InputError(f"{url} is not a whole Zarr store. `stormscale ingest` makes one.")
+    dataset = stores.open_store(url)
+    check_format(
+        dataset.attrs,
+        "prediction" if dataset.attrs.get("stormscale_format") == "prediction" else "store",
+        url,
+    )
+    return dataset
+
+
+def _places(points: Location | pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(points, pd.DataFrame):
+        return read_points(storage.to_url(points))
+    places = points if "point" in points else points.rename(columns={"station": "point"})
+    if missing := [name for name in ("point", "lat", "lon") if name not in places]:
+        raise InputError(f"The table of points has no column {' or '.join(missing)}.")
+    return places
+
+
+def _choose(url: str, dataset: xr.Dataset, names: Sequence[str]) -> list[str]:
+    surface = [
+        str(name) for name, variable in dataset.data_vars.items() if variable.dims == ("time", "y", "x")
+    ]
+    for name in names:
+        if name not in surface:
+            raise InputError(f"{url} has no surface field {name}. {suggestion(name, surface)}")
+    return [name for name in dict.fromkeys(names) if name != "wind_speed"]
+
+
+def _within(url: str, dataset: xr.Dataset, places: pd.DataFrame) -> pd.DataFrame:
+    grids = list(dict.fromkeys(stores.grids(dataset)))
+    inside = np.array([grid.contains(places["lat"], places["lon"]) for grid in grids])
+    ever, always = inside.any(axis=0), inside.all(axis=0)
+    if not ever.any():
+        grid = grids[0]
+        raise InputError(
+            f"No point is inside the domain of {url}: {_listed(places)}. It lies within latitude {grid.lat.min():.2f} "
+            f"to {grid.lat.max():.2f} and longitude {grid.lon.min():.2f} to {grid.lon.max():.2f}."
+        )
+    if not ever.all():
+        log.warning("Left out, as they are outside the domain: %s.", _listed(places[~ever]))
+    if (ever & ~always).any():
+        log.warning(
+            "Outside the moving nest at some times, and empty then: %s.", _listed(places[ever & ~always])
+        )
+    return places[ever]
+
+
+def _listed(places: pd.DataFrame, most: int = 50) -> str:
+    return ", ".join(map(str, places["point"][:most])) + f" and {len(places) - most} more" * (
+        len(places) > most
+    )
+
+
+def _interpolate(
+    url: str, dataset: xr.Dataset, names: Sequence[str], places: pd.DataFrame
+) -> dict[str, Field]:
+    """As (time, point). Only the chunks around the points are read, one stretch of time after another."""
+    group, grids = stores.open_group(url), stores.grids(dataset)
+    values = {name: np.empty((len(grids), len(places))) for name in names}
+    size = dataset[names[0]].encoding["chunks"][0]
+    for start in range(0, len(grids), size):
+        part = grids[start : start + size]
+        located = {
+            grid: corners(grid.shape, *grid.locate(places["lat"], places["lon"])) for grid in set(part)
+        }
+        rows, columns, weights = map(np.array, zip(*(located[grid] for grid in part), strict=True))
+        times = np.arange(start, start + len(part)).reshape(-1, 1, 1)
+        for name in names:
+            values[name][start : start + size] = (group[name].vindex[times, rows, columns] * weights).sum(
+                axis=-1
+            )
+    return values

@@ -1,0 +1,33 @@
+"""Which of WRF's variables become which of CF's."""
+
+from typing import NamedTuple
+
+
+class Surface(NamedTuple):
+    """A field that is copied as it is, under its CF standard name."""
+
+    source: str
+    units: str
+    long_name: str
+
+
+WIND = "U10", "V10"
+WIND_NAMES = "eastward_wind", "northward_wind"
+
+WEATHER = {
+    "air_temperature": Surface("T2", "K", "air temperature at 2 m"),
+    "humidity_mixing_ratio": Surface("Q2", "kg kg-1", "water vapour mixing ratio at 2 m"),
+    "surface_air_pressure": Surface("PSFC", "Pa", "air pressure at the ground"),
+}
+
+# These change only where a nest moves.
+GROUND = {
+    "surface_altitude": Surface("HGT", "m", "terrain height"),
+    "land_binary_mask": Surface("LANDMASK", "1", "1 on land and 0 on water"),
+}
+
+# Accumulated since the cycle began, but for what has tipped into the buckets that I_RAINC and I_RAINNC count.
+RAIN = "RAINC", "RAINNC", "RAINSH"
+BUCKETS = "I_RAINC", "I_RAINNC"
+
+SOURCES = (*WIND, *(field.source for field in (WEATHER | GROUND).values()), *RAIN, *BUCKETS)

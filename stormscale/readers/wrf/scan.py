@@ -1,0 +1,182 @@
+"""What a file holds, learnt from its header, its times and its positions."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from stormscale import storage
+from stormscale.errors import InputError, suggestion
+from stormscale.geo.grid import Grid
+from stormscale.readers.wrf.fields import SOURCES, WIND
+from stormscale.readers.wrf.netcdf import ForeignError, NetCdf, UnfinishedError, UnreachableError, in_parallel
+from stormscale.readers.wrf.opening import open_netcdf
+from stormscale.readers.wrf.placing import frame_grids
+from stormscale.readers.wrf.times import frame_times, start_of
+from stormscale.storage import File
+
+PHYSICS = (
+    "BL_PBL_PHYSICS",
+    "CU_PHYSICS",
+    "ISFTCFLX",
+    "MP_PHYSICS",
+    "RA_LW_PHYSICS",
+    "RA_SW_PHYSICS",
+    "SF_OCEAN_PHYSICS",
+    "SF_SFCLAY_PHYSICS",
+    "SF_SURFACE_PHYSICS",
+    "SF_URBAN_PHYSICS",
+    "SHCU_PHYSICS",
+)
+
+_NOT_OUTPUT = re.compile("GEOGRID|METGRID|REAL_EM|NDOWN|OBSGRID")
+_OTHER_NAME = re.compile(
+    r"^(wrf(bdy|input|lowinp|rst)|geo_em|met_em)|\.(md5|sha\d*|json|txt|log|cdl|png|done|xml)$"
+)
+_DOMAIN_NAME = re.compile(r"(?<![a-z0-9])d(\d\d)(?!\d)", re.IGNORECASE)
+
+Fault = Literal["foreign", "unfinished", "unreachable", "damaged"]
+_FAULTS: dict[type, Fault] = {
+    ForeignError: "foreign",
+    UnfinishedError: "unfinished",
+    UnreachableError: "unreachable",
+}
+
+
+class Request(NamedTuple):
+    """Which domain to read, which variables beside the surface fields, and where to find missing positions."""
+
+    domain: int | None = None
+    variables: tuple[str, ...] = ()
+    geo: File | None = None
+
+
+class Setup(NamedTuple):
+    """What the files of one run share. `cycle` is when the simulation began, and `restart` when this leg did."""
+
+    domain: int | None
+    cycle: int | None
+    restart: int | None
+    physics: tuple[tuple[str, int], ...]
+    fields: tuple[str, ...]
+    bucket_mm: float
+
+
+class Scan(NamedTuple):
+    """A sound file, with a time and a grid for each frame. `calm` frames come before WRF has any 10 m wind."""
+
+    file: File
+    setup: Setup
+    times: tuple[int, ...]
+    grids: tuple[Grid, ...]
+    calm: tuple[int, ...]
+    growing: bool
+
+
+class Rejected(NamedTuple):
+    """A file that is of no use. A foreign one is not what was asked for, and does no harm."""
+
+    file: File
+    fault: Fault
+    reason: str
+
+
+def file_name(file: File) -> str:
+    return file.url.rpartition("/")[2]
+
+
+def make_request(domain: str | int | None, variables: Sequence[str], geo: storage.Location | None) -> Request:
+    """From what a user typed."""
+    if domain is not None and not re.fullmatch(r"[dD]?\d\d?", str(domain)):
+        raise InputError(f"{domain!r} is not a domain. Name it as WRF does, such as d02.")
+    geo_files = storage.list_files([geo]) if geo else []
+    if len(geo_files) > 1:
+        raise InputError(f"{geo} stands for {len(geo_files)} files. Name one geo_em file.")
+    number = None if domain is None else int(str(domain).lstrip("dD"))
+    return Request(number, tuple(dict.fromkeys(variables)), *geo_files)
+
+
+def scan_files(files: Sequence[File], request: Request) -> list[Scan | Rejected]:
+    remote = any(storage.is_remote(file.url) for file in files)
+    return in_parallel(lambda file: _scan_file(file, request), files, remote=remote)
+
+
+def _scan_file(file: File, request: Request) -> Scan | Rejected:
+    try:
+        with open_netcdf(file) as dataset:
+            if other := _other_kind(dataset, request):
+                return Rejected(file, "foreign", f"{file.url} is {other}.")
+            return _scan(file, dataset, request)
+    except InputError as error:
+        return Rejected(file, _fault(file, error, request), str(error))
+
+
+def _fault(file: File, error: InputError, request: Request) -> Fault:
+    """Where the content cannot say whether a file was meant to be read, its name must."""
+    fault, name = _FAULTS.get(type(error), "damaged"), file_name(file).lower()
+    if _OTHER_NAME.search(name) or (request.domain and _named_domain(name) not in (None, request.domain)):
+        return "foreign"
+    if isinstance(error, ForeignError):
+        return "damaged" if "wrfout" in name else "foreign"
+    return "foreign" if not file.size and "wrfout" not in name and not name.endswith(".nc") else fault
+
+
+def _named_domain(name: str) -> int | None:
+    named = _DOMAIN_NAME.search(name)
+    return int(named[1]) if named else None
+
+
+def _domain(dataset: NetCdf) -> int | None:
+    stated = dataset.attributes.get("GRID_ID")
+    return stated if isinstance(stated, int) else _named_domain(dataset.url.rpartition("/")[2])
+
+
+def _other_kind(dataset: NetCdf, request: Request) -> str | None:
+    program = _NOT_OUTPUT.search(str(dataset.attributes.get("TITLE")))
+    if program and (program[0] != "GEOGRID" or "U10" not in dataset):
+        return f"input to WRF from {program[0].lower()}, not its output"
+    if "U_2" in dataset:
+        return "a restart file, not WRF's output"
+    if request.domain and (domain := _domain(dataset)) not in (None, request.domain):
+        return f"of domain d{domain:02}, not d{request.domain:02}"
+    return None
+
+
+def _scan(file: File, dataset: NetCdf, request: Request) -> Scan:
+    fields = tuple(name for name in SOURCES if name in dataset)
+    has_wind = set(WIND) <= set(fields)
+    if not has_wind and not request.variables:
+        raise ForeignError(
+            f"{file.url} has no U10 and V10, the wind at 10 m. Other fields can be had with --variables."
+        )
+    for name in request.variables:
+        if name not in dataset:
+            raise ForeignError(f"{file.url} has no variable {name}. {suggestion(name, dataset.names())}")
+    times = frame_times(dataset)
+    shape = _mass_shape(dataset, WIND if has_wind else request.variables, len(times))
+    grids = frame_grids(dataset, shape, len(times), request.geo)
+    setup = _setup(dataset, fields, min(times))
+    starts = [index for index, time in enumerate(times) if has_wind and time in (setup.cycle, setup.restart)]
+    calm = [index for index in starts if not np.any(dataset.read(WIND, range(index, index + 1)))]
+    return Scan(file, setup, times, tuple(grids), tuple(calm), dataset.growing)
+
+
+def _mass_shape(dataset: NetCdf, names: Sequence[str], frames: int) -> tuple[int, int]:
+    name = next((name for name in ("U10", "XLAT") if name in dataset), names[0])
+    shape = dataset.variable(name).shape
+    if len(shape) < 2 or (name == "U10" and (shape[:-2] or (1,)) != (frames,)):
+        raise InputError(
+            f"{dataset.url}: {name} has the shape {shape}, where ({frames} frames, y, x) is expected."
+        )
+    return shape[-2], shape[-1]
+
+
+def _setup(dataset: NetCdf, fields: tuple[str, ...], first: int) -> Setup:
+    attributes, restart = dataset.attributes, start_of(dataset, "START_DATE")
+    cycle = start_of(dataset, "SIMULATION_START_DATE") or restart
+    physics = tuple((name, value) for name in PHYSICS if isinstance(value := attributes.get(name), int))
+    bucket_mm = max(float(attributes.get("BUCKET_MM", 0)), 0)
+    return Setup(
+        _domain(dataset), cycle if cycle and cycle <= first else None, restart, physics, fields, bucket_mm
+    )
