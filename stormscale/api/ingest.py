@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from stormscale import storage
 from stormscale.errors import InputError
 from stormscale.readers.wrf.plan import Plan, make_plan
-from stormscale.readers.wrf.scan import Rejected, Scan, make_request, scan_files
+from stormscale.readers.wrf.scan import Rejected, Scan, describe_foreign, make_request, scan_files
 from stormscale.readers.wrf.times import HOUR, spell
-from stormscale.stages.ingest_store import write_store
+from stormscale.stages.conversion import write_store
 from stormscale.storage import Location
 from stormscale.workspace import stores
 
@@ -92,7 +92,7 @@ def _sound(scans: Sequence[Scan | Rejected]) -> list[Scan]:
         more = [f"The same goes for {len(reasons) - NAMED_FILES} more files."] * (len(reasons) > NAMED_FILES)
         raise InputError("\n".join(reasons[:NAMED_FILES] + more) or "Name at least one wrfout file.")
     if rejected:
-        log.warning("Left out %d of the files. For one, %s", len(rejected), rejected[0].reason)
+        log.warning("%s", describe_foreign([bad.reason for bad in rejected]))
     return sound
 
 

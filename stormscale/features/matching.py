@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from stormscale.geo.grid import Grid
 from stormscale.geo.sphere import Field, distance_km, wrap
 
 if TYPE_CHECKING:
@@ -109,8 +110,11 @@ def passage(run: Run, track: Track) -> int:
     return int(track.seconds[np.argmin(distance_km(run.lat, run.lon, track.lat, track.lon))])
 
 
-def drift_km(centres: Sequence[Sequence[float]], track: Track) -> Field:
-    """How far WRF's storm is from the track, at those of its (time, lat, lon) that the track covers."""
+def drift_km(centres: Sequence[Sequence[float]], track: Track, grid: Grid) -> Field:
+    """How far WRF's storm, given as (time, lat, lon), is from the track while that is inside the domain.
+
+    At other times the lowest pressure is most likely a low in the lee of mountains.
+    """
     seconds, lat, lon = np.reshape(centres, (-1, 3)).T
-    distance = distance_km(lat, lon, *track.at(seconds))
-    return distance[np.isfinite(distance)]
+    true = track.at(seconds)
+    return distance_km(lat, lon, *true)[grid.contains(*true)]

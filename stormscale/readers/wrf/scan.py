@@ -86,6 +86,10 @@ def file_name(file: File) -> str:
     return file.url.rpartition("/")[2]
 
 
+def describe_foreign(reasons: Sequence[str]) -> str:
+    return f"Left out {len(reasons)} of the files. {'For one, ' * (len(reasons) > 1)}{reasons[0]}"
+
+
 def make_request(domain: str | int | None, variables: Sequence[str], geo: storage.Location | None) -> Request:
     """From what a user typed."""
     if domain is not None and not re.fullmatch(r"[dD]?\d\d?", str(domain)):

@@ -9,8 +9,8 @@ from stormscale.errors import InputError
 from stormscale.pipeline.wrf import Wrf
 from stormscale.readers.wrf.plan import Plan, make_plan
 from stormscale.readers.wrf.scan import make_request, scan_files
-from stormscale.stages.ingest_sorting import group_runs, match_runs, sort_files
-from stormscale.stages.ingest_storms import Likeness, misfits
+from stormscale.stages.ingest.sorting import group_runs, match_runs, sort_files
+from stormscale.stages.ingest.storms import Likeness, misfits
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,0 +1,61 @@
+"""The archive at a glance: each storm's hours, and how far WRF has it from the best track."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from stormscale.features.matching import Track, by_storm, drift_km
+from stormscale.geo.grid import Grid
+from stormscale.stages.study import candidates
+from stormscale.workspace.folders import Folder
+from stormscale.workspace.results import Result
+
+log = logging.getLogger(__name__)
+
+NAMED_STORMS = 3
+
+
+def storm_notices(results: Iterable[Result]) -> list[str]:
+    """Each notice once, with the storms that it is about."""
+    storms = defaultdict(list)
+    for result in results:
+        for notice in result.summary.get("notices", ()):
+            storms[notice].append(result.key.name)
+    return [
+        f"{', '.join(names) if len(names) <= NAMED_STORMS else f'Each of {len(names)} storms'}: {notice}"
+        for notice, names in storms.items()
+    ]
+
+
+def compare(
+    folder: Folder, stores: Mapping[str, Result], study: Result, notices: list[str]
+) -> dict[str, Any]:
+    import pandas as pd
+
+    tracks = by_storm(candidates(study))
+    table = pd.DataFrame([_row(store, tracks[storm]) for storm, store in stores.items()])
+    folder.write_table("storms.parquet", table)
+    drift = table.set_index("storm")["drift_median_km"].dropna()
+    if len(drift):
+        log.info(
+            f"WRF's storm is typically {drift.median():.0f} km from the track ({len(drift)} storms have their "
+            f"centre in the domain). The farthest is {drift.idxmax()}, at {drift.max():.0f} km."
+        )
+    return {"notices": notices + storm_notices(stores.values())}
+
+
+def _row(store: Result, track: Track) -> dict[str, Any]:
+    summary = store.summary
+    drift = drift_km(summary["centres"], track, Grid.from_json(summary["grid"]))
+    median, largest = np.percentile(drift, [50, 100]) if drift.size else (np.nan, np.nan)
+    return {
+        "storm": store.key.name,
+        **{name: summary[name] for name in ("start", "end", "frames", "cycles")},
+        "files": len(summary["sources"]),
+        "centre_frames": drift.size,
+        "drift_median_km": median,
+        "drift_max_km": largest,
+    }
