@@ -8,6 +8,9 @@ from stormscale.errors import InputError
 from stormscale.features.cases import STATION_ATTRIBUTES, Domain, Drivers
 from stormscale.features.storms import hourly_attributes
 
+FRAME_TOLERANCE_S = 180  # An adaptive time step writes frames a little off the hour.
+LEAST_COVERAGE = 0.75
+
 
 def make_drivers(
     fixes: pd.DataFrame, reports: pd.DataFrame | None, domain: Domain, times: pd.DatetimeIndex | None = None
@@ -16,14 +19,9 @@ def make_drivers(
     storm = str(fixes["storm"].iloc[0])
     centre = domain.lon[tuple(size // 2 for size in domain.lon.shape)]
     track = hourly_attributes(fixes, around_lon=float(centre))
-    times = pd.DatetimeIndex(track.index if times is None else times, name="time")
+    times = pd.DatetimeIndex(track.index if times is None else times, name="time").as_unit("ns")
     if times.empty or not times.isin(track.index).all():
-        asked = f"{times[0]:%Y-%m-%d %H:%M} to {times[-1]:%Y-%m-%d %H:%M}" if len(times) else "a whole hour"
-        first, last = fixes["time"].min(), fixes["time"].max()
-        raise InputError(
-            f"The track of {storm} runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, "
-            f"and does not cover {asked}."
-        )
+        raise _uncovered(fixes, times)
     return Drivers(storm, times, track, hourly_reports(reports, times, pd.Index(domain.stations["station"])))
 
 
@@ -41,3 +39,38 @@ def hourly_reports(
     hourly["precipitation_amount"] = groups["precipitation_amount"].sum(min_count=1)
     observed[hourly.index.get_level_values(0), hourly.index.get_level_values(1)] = hourly.to_numpy(np.float32)
     return observed
+
+
+def hourly_frames(seconds: NDArray[np.int64]) -> pd.Series:
+    """For each whole hour that a run has a frame for, the frame's index. `seconds` are Unix times."""
+    hours = (seconds + 1800) // 3600 * 3600
+    frames = pd.DataFrame(
+        {"time": hours.astype("datetime64[s]").astype("datetime64[ns]"), "off": abs(seconds - hours)}
+    )
+    return frames[frames["off"] <= FRAME_TOLERANCE_S].groupby("time")["off"].idxmin()
+
+
+def usable_hours(
+    storm: str, hours: pd.DatetimeIndex, fixes: pd.DataFrame | None
+) -> tuple[pd.DatetimeIndex, list[str]]:
+    """The hours of a run that its track covers, and a notice of any others. A run may outlast its storm a little."""
+    if fixes is None:
+        raise InputError(f"{storm} is no longer in the track files.")
+    if hours.empty:
+        raise InputError(f"The run of {storm} has no frame on a whole hour.")
+    covered = hours[hours.isin(hourly_attributes(fixes).index)]
+    if len(covered) < LEAST_COVERAGE * len(hours):
+        raise _uncovered(fixes, hours)
+    lost = len(hours) - len(covered)
+    return covered, [
+        f"{storm}: {lost} hours of its run lie beyond its track, and are left out."
+    ] if lost else []
+
+
+def _uncovered(fixes: pd.DataFrame, times: pd.DatetimeIndex) -> InputError:
+    asked = f"{times[0]:%Y-%m-%d %H:%M} to {times[-1]:%Y-%m-%d %H:%M}" if len(times) else "a whole hour"
+    first, last = fixes["time"].min(), fixes["time"].max()
+    return InputError(
+        f"The track of {fixes['storm'].iloc[0]} runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, "
+        f"and does not cover {asked}."
+    )

@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stormscale.errors import InputError
+from stormscale.geo.sphere import EARTH_RADIUS_M, wrap
 
-EARTH_RADIUS_KM = 6371.0
 MOTION_HOURS = 3
 
 
@@ -37,7 +37,9 @@ def hourly_attributes(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFr
         raise InputError(
             f"The track of {storm} gives neither a pressure nor a wind. Add pressure_hpa or max_wind_ms."
         )
-    hours = pd.date_range(fixes.index[0].ceil("h"), fixes.index[-1].floor("h"), freq="h", name="time")
+    hours = pd.date_range(
+        fixes.index[0].ceil("h"), fixes.index[-1].floor("h"), freq="h", name="time", unit="ns"
+    )
     known, wanted = (
         ((times - fixes.index[0]) / pd.Timedelta(hours=1)).to_numpy() for times in (fixes.index, hours)
     )
@@ -49,7 +51,7 @@ def hourly_attributes(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFr
     wind = _fill(fixes["max_wind_ms"], wind_from_pressure(fixes["pressure_hpa"]))
     lat, lon = fixes["lat"], pd.Series(np.unwrap(fixes["lon"].to_numpy(), period=360))
     before, after = (np.clip(wanted + shift, 0, known[-1]) for shift in (-MOTION_HOURS, MOTION_HOURS))
-    km_a_degree_hour = np.radians(EARTH_RADIUS_KM) / np.maximum(after - before, 1e-9)
+    km_a_degree_hour = np.radians(EARTH_RADIUS_M / 1000) / np.maximum(after - before, 1e-9)
     north = (at(lat, after) - at(lat, before)) * km_a_degree_hour
     east = (at(lon, after) - at(lon, before)) * km_a_degree_hour * np.cos(np.radians(at(lat)))
     pressure = fixes["pressure_hpa"].interpolate("time", limit_area="inside").fillna(pressure_from_wind(wind))
@@ -57,7 +59,7 @@ def hourly_attributes(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFr
         {
             "pressure_hpa": at(pressure),
             "lat": at(lat),
-            "lon": (at(lon) - around_lon + 180) % 360 + around_lon - 180,
+            "lon": around_lon + wrap(at(lon) - around_lon),
             "radius_km": at(_fill(fixes["radius_km"], radius_from_wind(wind))),
             "speed_kmh": np.hypot(east, north),
             "max_wind_ms": at(wind),

@@ -15,11 +15,11 @@ ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp950", "cp932", "gb18030", 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_content(url: str) -> bytes:
+def read_content(url: str, start: int | None = None, end: int | None = None) -> bytes:
     try:
-        if (size := storage.filesystem(url).size(url)) > limits.FILE_BYTES:
+        if start is None and (size := storage.filesystem(url).size(url)) > limits.FILE_BYTES:
             raise InputError(f"{url} has {size:,} bytes, and the limit is {limits.FILE_BYTES:,}. Split it.")
-        return storage.read_bytes(url)
+        return storage.read_bytes(url, start, end)
     except FileNotFoundError:
         raise InputError(f"{url}: no such file.") from None
     except (IsADirectoryError, PermissionError) as error:
@@ -37,7 +37,7 @@ def decode(content: bytes, url: str, encoding: str | None) -> tuple[str, str]:
             raise InputError(f"{url} is not in the encoding {encoding}: {error}.") from None
     if (match := from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()) is None:
         raise InputError(f"{url} is not text in a known encoding. Save it as UTF-8, or set `encoding`.")
-    return str(match), match.encoding
+    return str(match), "utf-8" if match.encoding == "ascii" else match.encoding
 
 
 def _workbook_text(content: bytes, url: str) -> str:

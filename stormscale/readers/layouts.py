@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+from stormscale.errors import InputError, suggestion
 
 _WIND = "wind_speed windspeed ws wspd wspeed wind_spd spd wind_velocity 風速 风速"
 
@@ -111,3 +114,11 @@ KNOWN = (
 
 def recognise(head: str) -> Known:
     return next((known for known in KNOWN if re.search(known.signature, head)), PLAIN)
+
+
+def check_columns(columns: Iterable[str], ours: Sequence[str], url: str) -> None:
+    """Refuse a mapping from a name that is not ours, as when its two sides are swapped."""
+    if unknown := next((name for name in columns if name not in ours), None):
+        raise InputError(
+            f"{url}: `columns` maps our names to the file's, and {unknown} is not ours. {suggestion(unknown, ours)}"
+        )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
 _NUMBER = re.compile(r"([+-]?(?:\d[\d.,' ]*\d|\d\.?|[.,]\d+)(?:e[+-]?\d+)?) ?(\D.*)?")
+_ALL_CLEAR = BLANKS | {"0", "ok", "good", "valid", "false"}
 _OWN_WINDS = ("mean", "peak", "wind_speed", "max_wind_ms", "eastward_wind", "northward_wind")
 
 
@@ -94,6 +96,11 @@ class Rows:
             self.dropped.update({f"{ours}: {reason}": count} if (count := int(mask.sum())) else {})
         return np.where(coded | impossible, np.nan, values)
 
+    def flags(self, column: str | None) -> Numbers:
+        """1 where a cell objects to its row, by anything but a zero or a word for good, and else 0."""
+        codes, labels = pd.factorize(pd.Series(self.labels(column), dtype=object))
+        return np.array([label.casefold() not in _ALL_CLEAR for label in labels], float)[codes]
+
     def _parse(self, column: str, quantity: Quantity) -> tuple[Numbers, Mask, Mask, Mask]:
         """The numbers, and which cells are a code in letters, still lack their unit, or are unreadable."""
         if pa.types.is_floating(self.cells[column].type) and not quantity.words.keys() & {"-9.8"}:
@@ -122,7 +129,7 @@ class Rows:
         if chosen or units is not SPEED:
             return chosen
         if table.known.wind_unit or (
-            _is_own(column, table.names) and not _looks_like_unit(table.units[column])
+            _is_own(column, ours, table.names) and not _looks_like_unit(table.units[column])
         ):
             return SPEED[unit_key(table.known.wind_unit or "m/s")]
         raise InputError(
@@ -186,11 +193,11 @@ def _label(text: str) -> str:
     return label.strip('"')
 
 
-def _is_own(column: str, names: Sequence[str]) -> bool:
+def _is_own(column: str, ours: str, names: Sequence[str]) -> bool:
     """Whether a wind has our name. Many others say "Wind Speed" too, but none "Wind From Direction"."""
     if column_key(column) == "wind_speed" and "wind_speed" not in column.lower():
         return "wind_from_direction" in map(column_key, names)
-    return column_key(column) in _OWN_WINDS
+    return column_key(column) in (ours, *_OWN_WINDS)
 
 
 def _looks_like_unit(note: str) -> bool:

@@ -2,21 +2,26 @@
 
 import csv
 import io
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from stormscale import storage
 from stormscale.errors import InputError, suggestion
 from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers import limits
 from stormscale.readers.files import decode, read_content
 from stormscale.readers.layouts import PLAIN, SPELLINGS, Known, column_key, recognise
 from stormscale.readers.units import UNIT_KEYS, unit_key
+
+Source = storage.Location | pd.DataFrame
 
 HEAD_LINES = 200
 HEAD_CHARACTERS = 1 << 18
@@ -122,7 +127,20 @@ class Table:
                 )
 
 
-def read_table(url: str, layout: TableLayout) -> Table:
+def list_sources(sources: Source | Iterable[Source]) -> list[Source]:
+    """The URLs of the files that are named, lie in a folder or match a glob; and frames as they are."""
+    listed = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else list(sources)
+    frames = [source for source in listed if isinstance(source, pd.DataFrame)]
+    paths = [source for source in listed if not isinstance(source, pd.DataFrame)]
+    return [*frames, *(file.url for file in storage.list_files(paths))]
+
+
+def read_table(source: Source, layout: TableLayout) -> Table:
+    """A frame is read as a file of it would be."""
+    if isinstance(source, pd.DataFrame):
+        indexed = any(source.index.names) or isinstance(source.index, pd.DatetimeIndex)
+        return from_text(source.to_csv(index=indexed), "table", layout)
+    url = storage.to_url(source)
     return to_table(read_content(url), url, layout)
 
 

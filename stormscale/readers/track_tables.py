@@ -11,7 +11,7 @@ from stormscale.readers.rows import Rows
 from stormscale.readers.tables import Table
 from stormscale.readers.units import KNOT_MS, NAUTICAL_MILE_KM
 
-MEASURES = ("lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km")
+MEASURES = ["lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km"]
 
 # Whose columns of IBTrACS a storm takes: those of the first agency here that gives it a wind.
 _QUADRANTS = ("R34_NE", "R34_SE", "R34_SW", "R34_NW")
@@ -95,7 +95,7 @@ def _parse_ibtracs(table: Table) -> pd.DataFrame:
     rows, times = _timed(table, [*basics, *map(named.get, ["BASIN", "TRACK_TYPE", *wanted])], basics[3:])
 
     def numbers(name: str) -> pd.Series:
-        return pd.Series(rows.numbers(named.get(name), "flag"))
+        return pd.Series(rows.numbers(named.get(name), "number"))
 
     fixes = pd.DataFrame({ours: rows.labels(named[name]) for ours, name in (("id", "SID"), ("name", "NAME"))})
     fixes = fixes.assign(year=numbers("SEASON").fillna(0).astype(int), time=times, line=rows.lines, agency="")
@@ -105,7 +105,7 @@ def _parse_ibtracs(table: Table) -> pd.DataFrame:
         take = (fixes["agency"] == "") & (wind > 0).groupby(fixes["id"]).transform("any")
         reach = pd.DataFrame({part: numbers(f"{source}_{part}") for part in radii}, fixes.index, dtype=float)
         radius = reach.where(reach > 0).mean(axis=1) * NAUTICAL_MILE_KM
-        fixes.loc[take, list(MEASURES[2:])] = np.c_[numbers(f"{source}_PRES"), wind * KNOT_MS, radius][take]
+        fixes.loc[take, MEASURES[2:]] = np.c_[numbers(f"{source}_PRES"), wind * KNOT_MS, radius][take]
         fixes.loc[take, "agency"] = agency
     basin = pd.Series(rows.labels(named.get("BASIN"))).groupby(fixes["id"]).transform("first")
     fixes.loc[(fixes["agency"] == "JTWC") & basin.isin(["NA", "EP"]), "agency"] = "NHC"

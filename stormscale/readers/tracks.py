@@ -6,32 +6,29 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from stormscale import storage
 from stormscale.errors import InputError, suggestion
 from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers import limits
 from stormscale.readers.best_tracks import FORMATS
 from stormscale.readers.files import decode, read_content
+from stormscale.readers.tables import Source, list_sources, read_table, to_table
+from stormscale.readers.track_tables import MEASURES, parse_table
 from stormscale.readers.units import QUANTITIES
 
-MEASURES = ["lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km"]
 KEYS = ["storm", "agency", "member", "time"]
 NAMELESS = frozenset({"", "nameless", "unnamed", "noname", "no-name", "not-named"})
 
 
-def read_tracks(
-    sources: storage.Location | Iterable[storage.Location], layout: TableLayout | None = None
-) -> pd.DataFrame:
+def read_tracks(sources: Source | Iterable[Source], layout: TableLayout | None = None) -> pd.DataFrame:
     """The fixes in JMA, CMA, ATCF, HURDAT2, IBTrACS or plain files, sorted by storm, member and time.
 
     Times are UTC, without a zone. What a file does not give is NaN, or "" for `member` and `agency`.
     `radius_km` is the mean reach of gale-force wind. A storm that several agencies tracked is taken from
     the one that has the most storms.
     """
-    files = storage.list_files(
-        [sources] if not isinstance(sources, Iterable) or isinstance(sources, str) else sources
+    fixes = pd.concat(
+        [_read(source, layout or TableLayout()) for source in list_sources(sources)], ignore_index=True
     )
-    fixes = pd.concat([_read_file(file.url, layout or TableLayout()) for file in files], ignore_index=True)
     fixes = _merge_repeats(_one_agency_each(fixes).sort_values(KEYS, kind="stable"))
     lives = fixes.groupby("storm", sort=False)["time"]
     if (long := fixes["time"] - lives.transform("min") > pd.Timedelta(days=limits.STORM_DAYS)).any():
@@ -70,16 +67,18 @@ def slug(name: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", name.casefold()))[:60]
 
 
-def _read_file(url: str, layout: TableLayout) -> pd.DataFrame:
-    content = read_content(url)
+def _parse(source: Source, layout: TableLayout) -> pd.DataFrame:
+    if not isinstance(source, str):
+        return parse_table(read_table(source, layout))
+    content = read_content(source)
     head = content[:400].decode("ascii", "ignore").replace("\0", "").lstrip()
     if parse := next((parse for start, parse in FORMATS if start.match(head)), None):
-        fixes = parse(decode(content, url, layout.encoding)[0].splitlines(), url)
-    else:
-        from stormscale.readers.tables import to_table
-        from stormscale.readers.track_tables import parse_table
+        return parse(decode(content, source, layout.encoding)[0].splitlines(), source)
+    return parse_table(to_table(content, source, layout))
 
-        fixes = parse_table(to_table(content, url, layout))
+
+def _read(source: Source, layout: TableLayout) -> pd.DataFrame:
+    fixes, url = _parse(source, layout), source if isinstance(source, str) else "table"
     if fixes.empty:
         raise InputError(f"{url} holds no fix of any storm.")
     for ours in MEASURES:

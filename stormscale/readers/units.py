@@ -1,5 +1,6 @@
 """The quantities that tables hold: their units, their missing-value codes and what is possible."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -104,7 +105,8 @@ QUANTITIES = {
     "wind_from_direction": Quantity(
         0,
         360,
-        _spelled((Unit("degrees"), "degT true 360degree"), (Unit("rad", 57.29577951308232), "radians")),
+        _spelled((Unit("degrees"), "degT true 360degree"), (Unit("rad", math.degrees(1)), "radians")),
+        codes=(990, 999, 999.9),
         words={point.lower(): 22.5 * index for index, point in enumerate(COMPASS.split())},
     ),
     # CWA writes a trace of rain as T or -9.8.
@@ -116,7 +118,7 @@ QUANTITIES = {
     "speed": _GUST,
     "u": _COMPONENT,
     "v": _COMPONENT,
-    "flag": Quantity(-1e18, 1e18, words={"ok": 0, "good": 0, "false": 0, "true": 1}),
+    "number": Quantity(-math.inf, math.inf),
     "lat": Quantity(-90, 90, _spelled((Unit("degrees"), "N north"), (Unit("S", -1), "south"))),
     "lon": Quantity(-180, 360, _spelled((Unit("degrees"), "E east"), (Unit("W", -1), "west"))),
     "elevation_m": Quantity(-500, 9000, _spelled((Unit("m"), "metres meters"), (Unit("ft", 0.3048), "feet"))),

@@ -1,0 +1,111 @@
+"""Measurements in time, at one site or at many: what stations' and anemometers' tables have in common."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from stormscale.errors import InputError
+from stormscale.readers.clocks import Clock
+from stormscale.readers.layouts import AVERAGES, OTHER_STATISTICS, PEAKS, SPELLINGS
+from stormscale.readers.rows import Rows
+from stormscale.readers.tables import Table, split_unit
+from stormscale.readers.times import Times
+
+# The file's column for each of our names.
+Columns = dict[str, str]
+
+PLACEHOLDER = "{station}"
+UNREADABLE_SHARE = 0.01
+
+
+def find_sites(table: Table, wanted: Sequence[str]) -> dict[str, Columns]:
+    """The columns of each site of a wide table, as in `cch_windspeed` or `Spd80mNMax`; else those of site ""."""
+    patterns = {ours: theirs for ours, theirs in table.layout.columns.items() if PLACEHOLDER in theirs}
+    if patterns:
+        return _by_pattern(table, patterns)
+    sites = _by_affix(table, wanted)
+    direct = {ours: column for ours in wanted if (column := table.find(ours))}
+    chosen = [table.find(ours) for ours in wanted if ours in table.layout.columns]
+    own = next(
+        (columns for columns in sites.values() if set(chosen) & set(columns.values())), sites.get("", {})
+    )
+    single = {ours: column for ours, column in own.items() if column not in direct.values()} | direct
+    wide = {site: columns for site, columns in sites.items() if site and wanted[0] in columns}
+    return wide if wide and not chosen and wanted[0] not in single else {"": single}
+
+
+def _by_pattern(table: Table, patterns: dict[str, str]) -> dict[str, Columns]:
+    sites: dict[str, Columns] = {}
+    free = [name for name in table.names if name not in Clock.of(table).columns]
+    for ours, pattern in patterns.items():
+        before, _, after = pattern.casefold().partition(PLACEHOLDER)
+        matches = [
+            name for name in free if name.casefold().startswith(before) and name.casefold().endswith(after)
+        ]
+        if not matches:
+            raise InputError(f"{table.url} has no column like {pattern!r}.")
+        for name in matches:
+            sites.setdefault(name[len(before) : len(name) - len(after)], {})[ours] = name
+    return sites
+
+
+def _by_affix(table: Table, wanted: Sequence[str]) -> dict[str, Columns]:
+    spellings = [(spelling, ours) for ours in wanted for spelling in SPELLINGS[ours] if len(spelling) > 1]
+    spellings.sort(key=lambda pair: (pair[0] in AVERAGES | PEAKS, -len(pair[0])))
+    sites: dict[str, Columns] = {}
+    for name in table.names:
+        key = f"_{split_unit(name)[0]}_"
+        spelling, ours = next((pair for pair in spellings if f"_{pair[0]}_" in key), ("", ""))
+        words = key.replace(f"_{spelling}_", "_", 1).strip("_").split("_")
+        if spelling in AVERAGES | PEAKS - {"gust"} or OTHER_STATISTICS.intersection(words):
+            continue
+        if PEAKS.intersection(words):
+            ours = "peak" if ours in ("mean", "peak") else ""
+        if ours:
+            site = "_".join(word for word in words if word not in AVERAGES | PEAKS | {"wind"})
+            sites.setdefault(site, {}).setdefault(ours, name)
+    return sites
+
+
+def timed_rows(
+    table: Table,
+    clock: Clock,
+    values: Sequence[str],
+    labels: Sequence[str | None] = (),
+    *,
+    lenient: bool = False,
+) -> tuple[Rows, Times, Clock]:
+    """The rows that have a time. A stray line without one is counted; more are an error unless `lenient`."""
+    rows = Rows.of(table, [*clock.columns, *values, *labels], lenient=lenient)
+    times, clock = clock.read(rows)
+    timed = ~np.isnat(times)
+    if not timed.all():
+        rest = rows.where(~timed)
+        lost = rest.filled(values)
+        garbled = lost & (rest.filled(clock.columns) | (lost.sum() > timed.sum()))
+        if not lenient and garbled.sum() > UNREADABLE_SHARE * len(rows):
+            clock.refuse_unread(rest, garbled)
+        blank = lost & (rest.labels(clock.columns[0]) == "")
+        rows.dropped.update(+Counter({"rows: no readable time": int((garbled | blank).sum())}))
+    if not lenient and not timed.any():
+        raise InputError(f"{table.url} has no rows of data below its header.")
+    return rows.where(timed), times[timed], clock
+
+
+def merge_repeats(frame: pd.DataFrame, keys: list[str], dropped: Counter[str]) -> pd.DataFrame:
+    """One sorted row for each key. Rows may repeat or complete each other; values that disagree are dropped."""
+    if not frame.duplicated(keys).any():
+        return frame.sort_values(keys, ignore_index=True)
+    groups = frame.groupby(keys)
+    lowest = groups.min()
+    conflict = groups.max() - lowest > 1e-6
+    dropped.update(
+        +Counter({f"{ours}: repeated with another value": int(n) for ours, n in conflict.sum().items()})
+    )
+    return lowest.mask(conflict).reset_index()
+
+
+def describe_dropped(dropped: dict[str, int]) -> str:
+    return "; ".join(f"{count:,} × {reason}" for reason, count in sorted(dropped.items()))
