@@ -14,7 +14,7 @@ from stormscale.features.summaries import characteristics, station_coverage, sta
 from stormscale.geo.grid import Grid
 from stormscale.geo.interpolation import bilinear
 from stormscale.stages.features import load_domain
-from stormscale.stages.study_inputs import locate_stations
+from stormscale.stages.study.inputs import locate_stations
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 from stormscale.workspace.stores import TIME_ATTRIBUTES, Writer, chunk_shape, open_group

@@ -37,7 +37,7 @@ def reports(job: Job) -> Result:
 
 
 def candidates(study: Folder) -> pd.DataFrame:
-    from stormscale.stages.study_inputs import to_candidates
+    from stormscale.stages.study.inputs import to_candidates
 
     return to_candidates(study.read_table("tracks.parquet"), study.read_table("storms.parquet"))
 
@@ -51,7 +51,7 @@ def make_here(job: Job, key: Key, build: Any, *arguments: Any) -> Result:
 
 
 def _store_tracks(folder: Folder, settings: Storms) -> dict[str, Any]:
-    from stormscale.stages.study_inputs import listed_storms, study_tracks
+    from stormscale.stages.study.inputs import listed_storms, study_tracks
 
     tracks = study_tracks(settings)
     storms, notices = listed_storms(settings, tracks)
@@ -64,7 +64,7 @@ def _store_reports(
     folder: Folder, settings: Stations | None, sections: tuple[Observations, ...]
 ) -> dict[str, Any]:
     from stormscale.readers.observations import combine, read_reports
-    from stormscale.stages.study_inputs import observation_files, report_notices, study_stations
+    from stormscale.stages.study.inputs import observation_files, report_notices, study_stations
 
     known, used = study_stations(settings)
     found = combine(read_reports(url, section, known) for url, section in observation_files(sections))

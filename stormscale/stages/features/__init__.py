@@ -102,4 +102,4 @@ def _key(name: str, *ingredients: Any) -> Key:
 
 def _task(folder: Folder, builder: str, *arguments: Any) -> Any:
     """The builders need pandas and Zarr, which a run with nothing to do should not wait for."""
-    return getattr(import_module("stormscale.stages.features_tasks"), builder)(folder, *arguments)
+    return getattr(import_module("stormscale.stages.features.tasks"), builder)(folder, *arguments)
