@@ -1,0 +1,79 @@
+"""Backtest forecast models on anemometer records."""
+
+import os
+from collections.abc import Mapping, Sequence
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from stormscale import storage
+from stormscale.cluster import Cluster
+from stormscale.errors import InputError
+from stormscale.pipeline import Pipeline, parse
+from stormscale.pipeline.benchmark import Benchmark
+from stormscale.stages import benchmark as stage
+from stormscale.stages.benchmark_tables import COLUMNS, load_tables
+from stormscale.stages.job import Job
+from stormscale.storage import File, Location
+from stormscale.workspace.exports import write_csv
+from stormscale.workspace.results import Results
+
+KEPT = ".results"
+
+
+def benchmark(
+    records: Location | Sequence[Location],
+    output: Location | None = None,
+    *,
+    horizons: int | None = None,
+    models: str | Sequence[str] | None = None,
+    split: str | Sequence[float] | None = None,
+    arima_order: str | Sequence[int] | None = None,
+    seeds: int | None = None,
+    thresholds: Sequence[float] | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: str | None = None,
+    timezone: str | None = None,
+    date_format: str | None = None,
+    encoding: str | None = None,
+    ray: str | None = None,
+) -> dict[str, pd.DataFrame]:
+    """Forecast the end of each record from its past with every model, and return the tables by name.
+
+    `records` are files, folders or globs, and the options are those of a pipeline file's [benchmark]. The
+    folder `output` gets each table as CSV and report.html. It also keeps each record's result, so that a
+    later call computes only what is new. `ray` is the address of a cluster.
+    """
+    options = {
+        name: value
+        for name, value in locals().items()
+        if name in Benchmark.model_fields and value is not None
+    }
+    sources = [records] if isinstance(records, str | os.PathLike) else records
+    options["records"] = [os.fspath(source) for source in sources]
+    settings = parse(Benchmark, options, place="benchmark")
+    with TemporaryDirectory() as scratch, Cluster(ray) as cluster:
+        folder = storage.to_url(scratch if output is None else output)
+        storage.check_access(folder)
+        files = _without_outputs(storage.list_files(sources), folder)
+        job = Job(Pipeline(workspace=folder, benchmark=settings), Results(f"{folder}/{KEPT}"), cluster)
+        result = stage.run(job, files)
+        tables = load_tables(result)
+        if output is not None:
+            for name, table in tables.items():
+                write_csv(table, f"{folder}/{name}.csv")
+    return tables
+
+
+def _without_outputs(files: Sequence[File], folder: str) -> list[File]:
+    """An earlier benchmark's files are no records, and a record must not be written over."""
+    outputs = {f"{folder}/report.html", *(f"{folder}/{name}.csv" for name in COLUMNS)}
+    records = [
+        file for file in files if file.url not in outputs and not file.url.startswith(f"{folder}/{KEPT}/")
+    ]
+    clashes = [file.url for file in files if file.url in outputs]
+    if clashes and not (records and storage.exists(f"{folder}/{KEPT}")):
+        raise InputError(
+            f"{clashes[0]} is a record, and the benchmark writes a file of that name. Choose another output folder."
+        )
+    return records

@@ -1,0 +1,60 @@
+"""stormscale benchmark"""
+
+import logging
+from typing import Annotated
+
+from typer import Argument, Option
+
+log = logging.getLogger(__name__)
+
+
+def benchmark(
+    records: Annotated[list[str], Argument(metavar="RECORD...", help="Files, folders or globs.")],
+    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="Gets the tables and report.html.")],
+    horizons: Annotated[int, Option(help="How many steps ahead to forecast.")] = 6,
+    models: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Of arima, bpnn, lstm, gru, svr, persistence, blend. [default: all]"),
+    ] = None,
+    split: Annotated[str, Option(metavar="A:B:C", help="Shares of training, validation and test.")] = "3:1:1",
+    arima_order: Annotated[str, Option(metavar="P,D,Q", help="Or auto, to identify it.")] = "6,1,2",
+    seeds: Annotated[int, Option(help="How often to train each network, for the spread.")] = 3,
+    threshold: Annotated[
+        list[float] | None, Option(metavar="M/S", help="Score warnings of this wind. Repeatable.")
+    ] = None,
+    time: Annotated[str | None, Option(metavar="COLUMN", help="The column of times.")] = None,
+    mean: Annotated[str | None, Option(metavar="COLUMN", help="The column of mean wind.")] = None,
+    peak: Annotated[str | None, Option(metavar="COLUMN", help="The column of peak wind.")] = None,
+    units: Annotated[str | None, Option(metavar="UNIT", help="The wind's unit, such as km/h or kt.")] = None,
+    timezone: Annotated[str | None, Option(metavar="ZONE", help="The zone of times that state none.")] = None,
+    date_format: Annotated[str | None, Option(metavar="STRPTIME", help="How times are written.")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The files' text encoding.")] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+) -> None:
+    """Backtest forecast models on anemometer records."""
+    from stormscale.api.benchmark import benchmark as backtest
+
+    columns = {ours: theirs for ours, theirs in {"time": time, "mean": mean, "peak": peak}.items() if theirs}
+    tables = backtest(
+        records,
+        output,
+        horizons=horizons,
+        models=models,
+        split=split,
+        arima_order=arima_order,
+        seeds=seeds,
+        thresholds=threshold,
+        columns=columns,
+        units=units,
+        timezone=timezone,
+        date_format=date_format,
+        encoding=encoding,
+        ray=ray,
+    )
+    ratios = tables["ranking"].pivot(index="model", columns="horizon", values="mae_over_persistence")
+    ranked = ratios.loc[ratios.mean(axis=1).sort_values().index].rename_axis(
+        index=None, columns="steps ahead"
+    )
+    print(f"MAE over that of persistence, geometric mean of {len(tables['records'])} series; lower is better")
+    print(ranked.to_string(float_format="{:.3f}".format, na_rep="-"))
+    print(f"Tables and report.html are in {output}")
