@@ -7,8 +7,8 @@ from stormscale.features.cases import STATION_ATTRIBUTES, Drivers
 from stormscale.scores import score
 from stormscale.surrogate.evaluation import without
 from stormscale.surrogate.model import Field, Model
+from stormscale.surrogate.places import wind_at, wrf_speed_at
 from stormscale.surrogate.point.model import PointDnn
-from stormscale.surrogate.point.sites import at, speed_at
 
 FIELD = {"field": "speed", "field_lower": "lower", "field_upper": "upper"}
 SERIES = ["point", "time", "station", "wrf", "point-dnn", *FIELD]
@@ -29,14 +29,14 @@ def series(
         return pd.DataFrame(columns=SERIES)
     speeds = {
         "station": drivers.observed[:, points.index, STATION_ATTRIBUTES.index("wind_speed")],
-        "wrf": speed_at(wrf, points),
+        "wrf": wrf_speed_at(wrf, points),
         "point-dnn": networks.speed(drivers),
     } | {name: np.full((len(wrf), len(points)), np.nan, np.float32) for name in FIELD}
-    for site, station in enumerate(points.index if field else []):
-        assert field
-        wind = field.predict(without(drivers, [station]))
-        for name, quantity in FIELD.items():
-            speeds[name][:, site] = at(getattr(wind, quantity), points)[:, site]
+    if field:
+        for site, station in enumerate(points.index):
+            wind = wind_at(field.predict(without(drivers, [station])), points)
+            for name, quantity in FIELD.items():
+                speeds[name][:, site] = getattr(wind, quantity)[:, site]
     index = pd.MultiIndex.from_product([points["point"], drivers.times], names=["point", "time"])
     return pd.DataFrame({name: values.T.ravel() for name, values in speeds.items()}, index).reset_index()
 

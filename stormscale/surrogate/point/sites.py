@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from stormscale.errors import InputError, suggestion
-from stormscale.geo.interpolation import bilinear
-from stormscale.surrogate.model import Field
 
 
 def find_points(stations: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
@@ -34,13 +32,3 @@ def spread_cells(rows: int, columns: int) -> pd.DataFrame:
     middles = np.arange(1, 8, 2) / 8
     x, y = np.meshgrid(np.floor(middles * columns), np.floor(middles * rows))
     return pd.DataFrame({"x": x.ravel(), "y": y.ravel()})
-
-
-def at(field: Field, sites: pd.DataFrame) -> Field:
-    """A field on (time, y, x) at the sites' `x` and `y`, on (time, site)."""
-    return bilinear(field, sites["x"].to_numpy(), sites["y"].to_numpy())
-
-
-def speed_at(wind: Field, sites: pd.DataFrame) -> Field:
-    """WRF's speed on (time, site), from its wind on (time, 2, y, x)."""
-    return at(np.hypot(wind[:, 0], wind[:, 1]), sites)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from math import hypot, isfinite
+from itertools import chain
+from math import hypot, isfinite, nan
 from typing import Any
 
 TENTHS = tuple(step / 10 for step in range(1, 11))
@@ -18,13 +19,10 @@ class Settings:
     momentum: float = 0.2
     depth: int = 5
 
-    @property
-    def label(self) -> str:
-        return f"rate-{self.learning_rate}-momentum-{self.momentum}-depth-{self.depth}"
 
-
-# Trains every site's network with each of the settings, and gives the validation RMSE of each site.
-Trials = Callable[[str, list[Settings]], Sequence[Sequence[float]]]
+# Runs a trial for each value of one parameter. A trial trains every site's network with each of its settings,
+# and gives their validation RMSE on (settings, site), which is infinite for a network that diverged.
+Trials = Callable[[str, list[list[Settings]]], Sequence[Sequence[Sequence[float]]]]
 
 
 def sweep(
@@ -32,7 +30,7 @@ def sweep(
 ) -> tuple[dict[str, Settings], list[dict[str, Any]]]:
     """The best settings for each named group of sites, and the rows of their sensitivity curves.
 
-    Each sweep tries its first `values` values. A network that diverged has an infinite error.
+    Each sweep tries its first `values` values, and each group goes on from its own best.
     """
     best = dict.fromkeys(groups, start)
     curves = []
@@ -40,15 +38,15 @@ def sweep(
         tried = {
             name: [replace(best[name], **{parameter: value}) for value in choices[:values]] for name in groups
         }
-        distinct = list(dict.fromkeys(settings for row in tried.values() for settings in row))
-        errors = dict(zip(distinct, run(parameter, distinct), strict=True))
+        trials = [list(dict.fromkeys(same_value)) for same_value in zip(*tried.values(), strict=True)]
+        errors = dict(zip(chain(*trials), chain(*run(parameter, trials)), strict=True))
         for name, sites in groups.items():
             rmse = {settings: _pool([errors[settings][site] for site in sites]) for settings in tried[name]}
             best[name] = min(rmse, key=rmse.__getitem__)
             curves += [
                 {"point": name, "parameter": parameter, "value": float(getattr(settings, parameter))}
                 | asdict(settings)
-                | {"validation_rmse": error if isfinite(error) else None, "diverged": not isfinite(error)}
+                | {"validation_rmse": error if isfinite(error) else nan, "diverged": not isfinite(error)}
                 | {"chosen": settings == best[name]}
                 for settings, error in rmse.items()
             ]
