@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from stormscale.features.cases import Case, Domain, Split
     from stormscale.geo.grid import Grid
     from stormscale.stages.ingest import Archive
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 
@@ -62,8 +65,11 @@ def run(job: Job, study: Result, archive: Archive) -> Features:
         for storm in splits
     ]
     storms = dict(zip(splits, job.make("features", steps, job.cluster.compute), strict=True))
+    notices += [notice for result in (study, stations, domain, rows) for notice in result.summary["notices"]]
     key = _key("tables", [storm.key for storm in storms.values()], splits, rows.key, notices)
     tables = make_here(job, key, _task, "store_tables", domain, storms, splits, stations, rows, notices)
+    for notice in tables.summary["notices"]:
+        log.warning("%s", notice)
     return Features(domain, storms, splits, tables, rows.summary["set_aside"])
 
 

@@ -9,12 +9,13 @@ import pandas as pd
 
 from stormscale.errors import InputError
 from stormscale.features.cases import Split
+from stormscale.features.diagnosis import diagnose
 from stormscale.features.drivers import hourly_frames, make_drivers, usable_hours
 from stormscale.features.summaries import characteristics, station_coverage, station_pairs, verification
 from stormscale.geo.grid import Grid
 from stormscale.geo.interpolation import bilinear
 from stormscale.stages.features import load_domain
-from stormscale.stages.study.inputs import locate_stations
+from stormscale.stages.study.inputs import NO_REPORTS, locate_stations
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 from stormscale.workspace.stores import TIME_ATTRIBUTES, Writer, chunk_shape, open_group
@@ -66,7 +67,7 @@ def store_rows(
         digest = _digest(fixes[storm], reported.iloc[own])
         storms[storm] = {"start": hours[0].isoformat(), "end": hours[-1].isoformat(), "fingerprint": digest}
     if len(reported) and not used.any():
-        notices.append("No station's report falls within a WRF run. Are the dates and the time zone right?")
+        notices.append(NO_REPORTS)
     folder.write_table("tracks.parquet", tracks)
     folder.write_table("reports.parquet", reported[used])
     return {"storms": storms, "set_aside": set_aside, "notices": notices}
@@ -127,6 +128,7 @@ def store_tables(
     dropped = [(*reason.split(": "), count) for reason, count in sorted(reports.summary["dropped"].items())]
     tables = {
         "storms": described,
+        "tracks": pd.concat([_track_table(storm, result) for storm, result in storms.items()]),
         "verification": verification(pairs),
         "pairs": pairs.assign(time=pairs["time"].dt.tz_localize("UTC")),
         "coverage": station_coverage(hours, stations),
@@ -135,8 +137,14 @@ def store_tables(
     }
     for name, table in tables.items():
         folder.write_table(f"{name}.parquet", table.reset_index(drop=True))
-    earlier = [notice for result in (reports, domain, rows) for notice in result.summary["notices"]]
-    return {"notices": notices, "earlier_notices": earlier}
+    return {"notices": [*notices, *diagnose(hours)]}
+
+
+def _track_table(storm: str, features: Result) -> pd.DataFrame:
+    track = features.read_table("track.parquet")
+    run = features.summary["characteristics"]
+    track = track.assign(storm=storm, in_run=(track.index >= run["start"]) & (track.index <= run["end"]))
+    return track.tz_localize("UTC").reset_index()
 
 
 def _arrays(store: Result) -> Any:

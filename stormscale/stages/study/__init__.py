@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import logging
 from typing import TYPE_CHECKING, Any
 
 from stormscale import storage
 from stormscale.pipeline.inputs import Observations, Stations, Storms
 from stormscale.stages.job import Job, Step
 from stormscale.workspace.folders import Folder
-from stormscale.workspace.results import Key, Result, fingerprint
+from stormscale.workspace.results import Builder, Key, Result, fingerprint
 
 if TYPE_CHECKING:
     import pandas as pd
-
-log = logging.getLogger(__name__)
 
 VERSION = 1
 
@@ -42,12 +39,9 @@ def candidates(study: Folder) -> pd.DataFrame:
     return to_candidates(study.read_table("tracks.parquet"), study.read_table("storms.parquet"))
 
 
-def make_here(job: Job, key: Key, build: Any, *arguments: Any) -> Result:
-    """One result, built on the driver. Its notices are given in every run, as they still hold."""
-    [result] = job.make(key.name, [Step(key, build, arguments)])
-    for notice in result.summary["notices"]:
-        log.warning("%s", notice)
-    return result
+def make_here(job: Job, key: Key, build: Builder, *arguments: Any) -> Result:
+    """One result, built on the driver."""
+    return job.make(key.name, [Step(key, build, arguments)])[0]
 
 
 def _store_tracks(folder: Folder, settings: Storms) -> dict[str, Any]:

@@ -19,6 +19,10 @@ from stormscale.readers.tracks import nearest_storms, read_tracks
 if TYPE_CHECKING:
     from stormscale.readers.observations import Reports
 
+NO_REPORTS = (
+    "No report of a station in the domain falls within a WRF run. Are the places, dates and time zone right?"
+)
+
 
 def study_tracks(settings: Storms) -> pd.DataFrame:
     """One track for each storm, all as one agency would have given them."""
