@@ -182,9 +182,8 @@ def main():
         print(f"| {work} | {ours:.1f} | {peer:.0f} | {peer / ours:.0f} |")
     margins, gaps = np.concatenate(arima.agreement), np.concatenate(svr.agreement)
     print("\n| Check | Result |\n| --- | --- |")
-    print(
-        f"| ARIMA's log-likelihood at most 0.1 below statsmodels' | {np.mean(margins > -0.1):.1%} of {len(margins)} fits |"
-    )
+    within = f"{np.mean(margins > -0.1):.1%} of {len(margins)} fits"
+    print(f"| ARIMA's log-likelihood at most 0.1 below statsmodels' | {within} |")
     print(f"| Its margin over statsmodels': lowest, median | {margins.min():.2f}, {np.median(margins):.2f} |")
     print(
         f"| SVR's largest distance from scikit-learn at tol 1e-6 | {gaps.max():.4f} m/s in {len(gaps)} fits |"

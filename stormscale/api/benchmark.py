@@ -12,7 +12,7 @@ from stormscale.errors import InputError
 from stormscale.pipeline import Pipeline, parse
 from stormscale.pipeline.benchmark import Benchmark
 from stormscale.stages import benchmark as stage
-from stormscale.stages.benchmark_tables import COLUMNS, load_tables
+from stormscale.stages.benchmark.tables import COLUMNS, load_tables
 from stormscale.stages.job import Job
 from stormscale.storage import File, Location
 from stormscale.workspace.exports import write_csv
@@ -74,6 +74,6 @@ def _without_outputs(files: Sequence[File], folder: str) -> list[File]:
     clashes = [file.url for file in files if file.url in outputs]
     if clashes and not (records and storage.exists(f"{folder}/{KEPT}")):
         raise InputError(
-            f"{clashes[0]} is a record, and the benchmark writes a file of that name. Choose another output folder."
+            f"{clashes[0]} is a record, and would be written over. Choose another output folder."
         )
     return records

@@ -6,8 +6,9 @@ import pytest
 
 from stormscale.errors import InputError
 from stormscale.pipeline import Pipeline, parse
-from stormscale.stages import benchmark, benchmark_tasks
-from stormscale.stages.benchmark_tables import load_tables
+from stormscale.stages import benchmark
+from stormscale.stages.benchmark import records, tasks
+from stormscale.stages.benchmark.tables import load_tables
 
 QUICK = ["arima", "persistence"]
 
@@ -54,14 +55,14 @@ def test_a_changed_setting_or_version_is_noticed(save, run, wind, monkeypatch):
     save("a.csv", wind[:100])
     run()
     assert run(split="3:1:2")[1] == run(arima_order=[1, 1, 0])[1] == ["record-a"]
-    monkeypatch.setattr(benchmark, "VERSION", benchmark.VERSION + 1)
+    monkeypatch.setattr(records, "VERSION", records.VERSION + 1)
     assert run()[1] == ["record-a"]
 
 
 def test_an_interrupted_run_keeps_its_finished_records_and_ends_alike(save, run, wind, monkeypatch):
     save("a.csv", wind[:100])
     save("b.csv", wind[100:220])
-    backtest = benchmark_tasks._backtest
+    backtest = tasks._backtest
 
     def interrupted(model, batch, options):
         if len(batch[0].values) == 120:
@@ -69,7 +70,7 @@ def test_an_interrupted_run_keeps_its_finished_records_and_ends_alike(save, run,
         return backtest(model, batch, options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(benchmark_tasks, "_backtest", interrupted)
+        patch.setattr(tasks, "_backtest", interrupted)
         with pytest.raises(KeyboardInterrupt):
             run()
     resumed, made = run()
@@ -109,7 +110,7 @@ def test_many_records_fan_out_as_named_tasks_and_only_stacks_ask_for_a_gpu(
         return in_process(self, label, tasks, **options)
 
     monkeypatch.setattr(cluster, "map", watched)
-    monkeypatch.setattr(benchmark_tasks, "FEW_ORIGINS", 50)
+    monkeypatch.setattr(tasks, "FEW_ORIGINS", 50)
     run(models=["bpnn", "svr"])
     assert sent == {
         "benchmark bpnn a mean and 2 more": 0.25,
@@ -153,15 +154,15 @@ def test_records_with_the_same_file_name_are_kept_apart(save, run, wind):
 
 
 @pytest.mark.parametrize(
-    ("records", "names"),
+    ("files", "names"),
     [
         ([("/a/x/m.csv", "m"), ("/b/x/m.csv", "m"), ("/b/n.csv", "n")], ["a/x/m", "b/x/m", "n"]),
         ([("/a/m.csv", "m"), ("/a/m.dat", "m")], ["m.csv", "m.dat"]),
         ([("s3://a/m.csv", "m_top"), ("s3://b/m.csv", "m_top")], ["a/m_top", "b/m_top"]),
     ],
 )
-def test_names_are_lengthened_no_more_than_needed(records, names):
-    assert benchmark.distinct_names(records) == names
+def test_names_are_lengthened_no_more_than_needed(files, names):
+    assert records.distinct_names(files) == names
 
 
 def test_a_test_span_that_misses_the_peak_is_pointed_out(save, run, wind):

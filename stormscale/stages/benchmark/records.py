@@ -1,0 +1,90 @@
+"""The benchmark's records: read on the driver, once for each version of a file, then named and keyed."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from stormscale.errors import InputError
+from stormscale.pipeline.benchmark import Benchmark
+from stormscale.pipeline.inputs import TableLayout
+from stormscale.stages.job import Job, Step
+from stormscale.storage import File
+from stormscale.workspace.folders import Folder
+from stormscale.workspace.results import Key, Result, fingerprint
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """`reading` holds the wind, `about` is what the file says of it, and `key` is that of its backtest."""
+
+    name: str
+    url: str
+    reading: Result
+    about: dict[str, Any]
+    key: Key
+
+
+def key_for(kind: str, name: str, *ingredients: Any) -> Key:
+    plain = re.sub(r"[^A-Za-z0-9_]+", "-", name)[:60]
+    return Key("benchmark", f"{kind}-{plain}", fingerprint(VERSION, *ingredients))
+
+
+def find_records(job: Job, files: Sequence[File], settings: Benchmark) -> tuple[list[Record], dict[str, str]]:
+    """The records in the files and, by URL, why a file gave none."""
+    layout = TableLayout(**settings.model_dump(include=set(TableLayout.model_fields)))
+    protocol = settings.model_dump(exclude={"records", *TableLayout.model_fields})
+    steps = [
+        Step(key_for("file", PurePosixPath(file.url).name, file, layout), _read, (file.url, layout))
+        for file in files
+    ]
+    readings = dict(zip((file.url for file in files), job.make("read records", steps), strict=True))
+    held = [(url, about) for url, reading in readings.items() for about in reading.summary["records"]]
+    names, records = distinct_names([(url, about["name"]) for url, about in held]), []
+    for name, (url, about) in zip(names, held, strict=True):
+        key = key_for("record", about["name"], readings[url].digests[about["table"]], protocol)
+        records.append(Record(name, url, readings[url], about, key))
+    return records, {
+        url: error for url, reading in readings.items() if (error := reading.summary.get("error"))
+    }
+
+
+def distinct_names(records: Sequence[tuple[str, str]]) -> list[str]:
+    """For each URL and name, the name or, where some are alike, as much of the path as tells them apart."""
+
+    def candidates(url: str, name: str) -> list[str]:
+        path = PurePosixPath(url)
+        parts = [*path.parent.parts[1:], name]
+        return [*("/".join(parts[-depth:]) for depth in range(1, len(parts) + 1)), path.name, f"{url}/{name}"]
+
+    options = [candidates(url, name) for url, name in records]
+    claims = Counter(option for choices in options for option in set(choices))
+    return [next(option for option in choices if claims[option] == 1) for choices in options]
+
+
+def _read(folder: Folder, url: str, layout: TableLayout) -> dict[str, Any]:
+    from stormscale.readers.anemometers import read_records
+    from stormscale.readers.series import describe_dropped
+
+    try:
+        records = read_records(url, layout)
+    except InputError as error:
+        return {"records": [], "error": str(error)}
+    described = []
+    for index, record in enumerate(records):
+        folder.write_table(table := f"{index}.parquet", record.frame.tz_localize(None))
+        about = {
+            "name": record.name,
+            "table": table,
+            "clock": "UTC" if record.utc else "own",
+            "step_minutes": record.step.total_seconds() / 60,
+            "height_m": record.height_m,
+            "averaging_s": record.averaging_s,
+            "dropped": describe_dropped(record.dropped),
+        }
+        described.append(about)
+    return {"records": described}
