@@ -54,11 +54,9 @@ def bucket(s3_server):
 
 
 @pytest.fixture(scope="session")
-def job_for():
-    """Makes a Job from a Pipeline, whose tasks run in this process, where a test can watch them."""
+def in_process():
+    """A kind of Cluster whose tasks run in this process, where a test can watch them."""
     from stormscale.cluster import Cluster
-    from stormscale.stages.job import Job
-    from stormscale.workspace.results import Results
 
     class InProcess(Cluster):
         def map(self, label, tasks, received=None, **options):
@@ -71,7 +69,16 @@ def job_for():
 
         compute = tune = map
 
-    return lambda pipeline: Job(pipeline, Results(f"{pipeline.workspace}/results"), InProcess())
+    return InProcess
+
+
+@pytest.fixture(scope="session")
+def job_for(in_process):
+    """Makes a Job from a Pipeline, with such a cluster."""
+    from stormscale.stages.job import Job
+    from stormscale.workspace.results import Results
+
+    return lambda pipeline: Job(pipeline, Results(f"{pipeline.workspace}/results"), in_process())
 
 
 @pytest.fixture(params=["disk", "s3"])

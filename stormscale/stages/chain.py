@@ -62,6 +62,7 @@ def _run_stages(job: Job, record: RunRecord) -> None:
             from stormscale.stages import features as extraction
 
             features = extraction.run(job, storms, archive)
+            record.set_aside |= features.set_aside
     if features and pipeline.surrogate and "train" in wanted:
         with _timed("train", job, record):
             from stormscale.stages import train

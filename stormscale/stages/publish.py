@@ -81,7 +81,7 @@ class _Candidate:
         return fingerprint(gate, self.job.pipeline.publish.model_dump(exclude={"keep_releases"}))
 
     def storms(self, split: str) -> list[str]:
-        return sorted(storm for storm, its_split in self.training.splits.items() if its_split == split)
+        return sorted(storm for storm, its_split in self.features.splits.items() if its_split == split)
 
     def scores(self) -> dict[str, Any]:
         """On the gate storms, or on the validation storms of a study that has none."""
@@ -131,7 +131,7 @@ class _Candidate:
 
     def _duel(self, rival: str, gate: list[str]) -> Duel | None:
         if not self.releases.is_whole(rival):
-            log.warning("Release %s is damaged or gone, so the candidate is not compared with it.", rival)
+            log.warning("Release %s is damaged or gone: it is left out of the gate.", rival)
             return None
         release = self.releases.open(rival)
         seen = {*release.manifest["storms"]["training"], *release.manifest["storms"]["validation"]}
@@ -141,7 +141,7 @@ class _Candidate:
         )
         if not theirs:
             log.warning(
-                "Release %s has another grid or has trained on all gate storms, so the candidate is not compared with it.",
+                "Release %s has another grid or has seen all gate storms: it is left out of the gate.",
                 rival,
             )
             return None
