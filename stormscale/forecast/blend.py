@@ -6,7 +6,7 @@ import numpy as np
 
 from stormscale.forecast.experts import LAGS, filters
 from stormscale.forecast.protocol import Array
-from stormscale.forecast.sensor import Repeats
+from stormscale.forecast.sensor import SAME, Repeats
 from stormscale.forecast.streams import Changes, Due, Fading, Window, blocks, from_log, to_log
 
 JUDGED_LEADS = np.array([1, 3, 6])
@@ -100,8 +100,8 @@ class _Caution:
 
     def extend(self, values: Array, change: Array, scale: Array) -> Array:
         size = np.abs(values - self.pairs.extend(values)[:, 1])
-        resolution = self.sizes.extend(np.where(size > 1e-6, size, np.inf)).min(axis=1)
-        resolution = np.where(np.isfinite(resolution), resolution, 1e-6)[:, None]
+        resolution = self.sizes.extend(np.where(size > SAME, size, np.inf)).min(axis=1)
+        resolution = np.where(np.isfinite(resolution), resolution, SAME)[:, None]
 
         def forecast(share: float | Array) -> Array:
             return np.maximum(values[:, None] + np.round(share * change / resolution) * resolution, 0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from stormscale.forecast.protocol import Array
 
+SAME = 1e-6  # m/s. Readings closer than this differ only by arithmetic.
 CHANCE = 1e-8
 FEWEST_REPEATS, MOST_REPEATS = 6, 60
 MEMORY = 60  # Changes of value.
@@ -30,7 +31,7 @@ class Repeats:
     def extend(self, values: Array) -> Array:
         trusted = values.copy()
         for step, value in enumerate(values.tolist()):
-            if value == self.last:
+            if abs(value - self.last) < SAME:
                 self.run += 1
                 if self.run >= self.limit:
                     trusted[step] = np.nan

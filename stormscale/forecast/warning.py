@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stormscale.forecast.protocol import Array
+from stormscale.forecast.sensor import SAME
 
 RAISE_AT, LIFT_BELOW = 0.3, 0.1  # Well under a half, since a miss costs more than a false alarm.
 HOLD_MINUTES, FEWEST_HOLD_STEPS = 15, 3
@@ -19,12 +20,13 @@ class Alarm:
     """The warning for one threshold.
 
     It is raised when the wind reaches the threshold, or the probability that it will reaches `RAISE_AT`. It
-    is lifted after an unbroken quiet spell. A gap breaks the spell, so a dead sensor never lifts a warning.
+    is lifted after an unbroken quiet spell. A gap breaks the spell and a repeated value does not end it, so
+    that a sensor which has died lifts no warning, even before it is known to be stuck.
     """
 
     def __init__(self, threshold: float, step_minutes: float) -> None:
         self.threshold, self.hold = threshold, hold_steps(step_minutes)
-        self.in_force, self.quiet = False, 0
+        self.in_force, self.quiet, self.last = False, 0, np.nan
 
     def extend(self, values: Array, probabilities: Array) -> NDArray[np.bool_]:
         """Whether the warning is in force after each step. The probability is NaN where there is none."""
@@ -32,6 +34,7 @@ class Alarm:
         for value, probability in zip(values.tolist(), probabilities.tolist(), strict=True):
             danger = value >= self.threshold or probability >= RAISE_AT
             self.quiet = 0 if danger or isnan(probability) or probability >= LIFT_BELOW else self.quiet + 1
-            self.in_force = danger or (self.in_force and self.quiet < self.hold)
+            passed = self.quiet >= self.hold and abs(value - self.last) >= SAME
+            self.in_force, self.last = danger or (self.in_force and not passed), value
             states.append(self.in_force)
         return np.array(states, dtype=bool)

@@ -11,8 +11,8 @@ from stormscale.forecast.warning import Alarm
 from stormscale.forecast.warning_scores import brier_scores, episode_scores, score_warnings
 
 
-def states(probabilities, value=20.0):
-    return list(Alarm(25, 1).extend(np.full(len(probabilities), value), np.array(probabilities)))
+def states(probabilities, values=(20.0, 19.0)):
+    return list(Alarm(25, 1).extend(np.resize(values, len(probabilities)), np.array(probabilities)))
 
 
 def test_a_warning_is_lifted_only_after_a_quarter_of_an_hour_of_quiet():
@@ -27,8 +27,12 @@ def test_a_dead_sensor_never_lifts_a_warning():
     assert all(states([0.6] + [0.01] * 10 + [np.nan] * 500 + [0.01] * 10))
 
 
+def test_a_sensor_that_freezes_at_zero_lifts_no_warning_while_it_passes_for_calm():
+    assert all(states([0.6] + [0.0] * 50, values=[30.0] + [0.0] * 50))
+
+
 def test_a_measured_wind_at_the_threshold_warns_even_without_a_probability():
-    assert states([np.nan], value=25.0) == [True]
+    assert states([np.nan], values=[25.0]) == [True]
 
 
 def test_a_gusty_sensor_that_repeats_itself_is_stuck_within_ten_steps():
