@@ -144,7 +144,7 @@ def read_all(urls: Sequence[str]) -> list[bytes | None]:
 def read_bytes(url: str, start: int | None = None, end: int | None = None) -> bytes:
     """A whole file, or the bytes that a slice `[start:end]` of it would hold."""
     if is_remote(url) or (start, end) != (None, None):
-        return bytes(filesystem(url).cat_file(url, start, end))
+        return bytes(filesystem(url).cat_file(url, start=start, end=end))
     return Path(url).read_bytes()
 
 

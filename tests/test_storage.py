@@ -67,3 +67,8 @@ def test_a_missing_bucket_is_named(s3_server):
 def test_other_schemes_are_refused():
     with pytest.raises(InputError, match="only local paths and s3"):
         storage.to_url("ftp://127.0.0.1/file")
+
+
+def test_a_part_of_a_file_is_read_like_a_slice(place):
+    storage.write_bytes(f"{place}/file", b"0123456789")
+    assert [storage.read_bytes(f"{place}/file", *part) for part in ((2, 5), (-3, None))] == [b"234", b"789"]
