@@ -11,7 +11,7 @@ from statsmodels.stats.stattools import jarque_bera
 from statsmodels.tsa.stattools import acf, adfuller, kpss, pacf
 
 from stormscale.forecast.arima import Arima, Likelihood, Order
-from stormscale.forecast.protocol import LAGS, WINDOW, Array, Setup
+from stormscale.forecast.protocol import LAGS, WINDOW, Array, Past, Setup
 
 MOST_LAGS = 20
 MOST_P, MOST_Q = 12, 3
@@ -51,7 +51,7 @@ def identify(setup: Setup) -> Order:
 
     These are the criteria of Hyndman and Khandakar (Journal of Statistical Software, 2008).
     """
-    training = _training(setup)
+    training = _training(setup)[-WINDOW:]
     d = next((d for d in (0, 1) if not _trends(np.diff(training, d))), 2)
     n = np.isfinite(np.diff(training, d)).sum()
 
@@ -96,9 +96,9 @@ def check_residuals(errors: Array, order: Order) -> dict[str, Any]:
 
 def diagnose(setup: Setup, order: Order) -> dict[str, pd.DataFrame]:
     """All the checks, as tables. `step` counts from the start of the series."""
-    training = _training(setup)
+    steps = np.arange(len(_training(setup)))[-WINDOW:]
+    training = setup.known[steps]
     errors = residuals(training, setup, order)
-    steps = np.arange(setup.training - len(training), setup.training)
     tests = [{"differences": d} | dickey_fuller(np.diff(training, d)) for d in (0, 1)]
     correlated = {"differences": np.diff(training), "residuals": errors}
     return {
@@ -109,8 +109,9 @@ def diagnose(setup: Setup, order: Order) -> dict[str, pd.DataFrame]:
     }
 
 
-def _training(setup: Setup) -> Array:
-    return setup.known[: setup.training][-WINDOW:]
+def _training(setup: Setup) -> Past:
+    """The training span, up to its last measured value."""
+    return setup.known[: np.flatnonzero(np.isfinite(setup.known[: setup.training]))[-1] + 1]
 
 
 def _varies(values: Array) -> bool:

@@ -117,8 +117,8 @@ class Series:
         for span, usable in ("training", training), ("validation", validation), ("test", self.scored):
             if (count := usable.sum(axis=0).min()) < FEWEST_EXAMPLES[span]:
                 return (
-                    f"it is too short: of {np.isfinite(self.values).sum()} measured values, its {span} span "
-                    f"gives {count} examples at some horizon, and {FEWEST_EXAMPLES[span]} are needed"
+                    f"it is too short, with {np.isfinite(self.values).sum()} values in {len(self.values)} "
+                    f"steps: its {span} span gives {count} examples, and {FEWEST_EXAMPLES[span]} are needed"
                 )
         if np.nanmin(first := self.values[: self.validation]) == np.nanmax(first):
             return f"it is constant, at {np.nanmax(first):g} m/s, throughout its training span"
