@@ -14,6 +14,7 @@ from stormscale.pipeline.benchmark import Benchmark
 from stormscale.stages import benchmark as stage
 from stormscale.stages.benchmark.tables import COLUMNS, load_tables
 from stormscale.stages.job import Job
+from stormscale.stages.report import benchmark_page
 from stormscale.storage import File, Location
 from stormscale.workspace.exports import write_csv
 from stormscale.workspace.results import Results
@@ -62,6 +63,7 @@ def benchmark(
         if output is not None:
             for name, table in tables.items():
                 write_csv(table, f"{folder}/{name}.csv")
+            storage.write_bytes(f"{folder}/report.html", benchmark_page(result))
     return tables
 
 

@@ -49,7 +49,7 @@ def _run_stages(job: Job, record: RunRecord) -> None:
     """Each stage is imported in its turn, so that early ones do not wait for the libraries of late ones."""
     pipeline = job.pipeline
     wanted = STAGES[: STAGES.index(record.until or STAGES[-1]) + 1]
-    features = training = forecasts = None
+    archive = features = training = forecasts = None
     if pipeline.wrf:
         with _timed("ingest", job, record):
             from stormscale.stages import ingest, study
@@ -82,7 +82,7 @@ def _run_stages(job: Job, record: RunRecord) -> None:
         with _timed("report", job, record):
             from stormscale.stages import report
 
-            record.report = report.run(job, features, training, forecasts, record)
+            record.report = report.run(job, features, training, forecasts, record, archive)
 
 
 @contextmanager

@@ -1,0 +1,87 @@
+// A storm's hourly maps, the series of one cell, and its track. report/storms.py lays out the charts.
+
+const ARROW_ANGLE = 0.5;
+const MILLISECONDS_PER_FRAME = 180;
+
+function traceOf(plot, role) {
+  return plot.data.findIndex((trace) => trace.meta === role);
+}
+
+// Arrows as one broken line. `places` are [x, y], and `vectors` [dx, dy] in the same units.
+function arrows(places, vectors) {
+  const x = [];
+  const y = [];
+  places.forEach(([middleX, middleY], index) => {
+    const [dx, dy] = vectors[index];
+    const [tipX, tipY] = [middleX + dx / 2, middleY + dy / 2];
+    const [back, heading] = [0.35 * Math.hypot(dx, dy), Math.atan2(dy, dx)];
+    const barbs = [heading - ARROW_ANGLE, heading + ARROW_ANGLE];
+    const [leftX, rightX] = barbs.map((angle) => tipX - back * Math.cos(angle));
+    const [leftY, rightY] = barbs.map((angle) => tipY - back * Math.sin(angle));
+    x.push(tipX - dx, tipX, null, leftX, tipX, rightX, null);
+    y.push(tipY - dy, tipY, null, leftY, tipY, rightY, null);
+  });
+  return { x, y };
+}
+
+function playStorm(figure, plots, hours) {
+  const [wrfMap, fieldMap, differenceMap, series, track] = plots;
+  const maps = [wrfMap, fieldMap, differenceMap];
+  const [button, slider, clock] = figure.querySelector(".clock").children;
+  const set = (plot, role, values) => Object.assign(plot.data[traceOf(plot, role)], values);
+  let timer = null;
+
+  function showHour() {
+    const hour = slider.valueAsNumber;
+    const [wrf, field] = [hours.wrf[hour], hours.field[hour]];
+    const difference = field.map((row, y) => row.map((speed, x) => speed - wrf[y][x]));
+    [wrf, field, difference].forEach((z, index) => set(maps[index], "values", { z }));
+    set(wrfMap, "arrows", arrows(hours.places, hours.wrf_arrows[hour]));
+    set(fieldMap, "arrows", arrows(hours.places, hours.field_arrows[hour]));
+    const { x, y, lon, lat } = hours.centre;
+    for (const map of maps) set(map, "centre", { x: [x[hour]], y: [y[hour]] });
+    set(track, "centre", { x: [lon[hour]], y: [lat[hour]] });
+    Object.assign(series.layout.shapes[0], { x0: hours.times[hour], x1: hours.times[hour] });
+    clock.value = hours.labels[hour];
+    slider.setAttribute("aria-valuetext", clock.value);
+    plots.forEach((plot) => Plotly.redraw(plot));
+  }
+
+  function showCell(y, x) {
+    const at = (name) => hours[name].map((frame) => frame[y][x]);
+    for (const name of ["wrf", "field"]) set(series, name, { y: at(name) });
+    set(series, "interval", { y: [...at("lower"), ...at("upper").reverse()] });
+    for (const map of maps) set(map, "cell", { x: [hours.x[x]], y: [hours.y[y]] });
+    const [lat, lon] = [hours.lat[y][x], hours.lon[y][x]];
+    series.previousElementSibling.querySelector("small").textContent =
+      `${Math.abs(lat).toFixed(2)}°${lat < 0 ? "S" : "N"}, ${Math.abs(lon).toFixed(2)}°${lon < 0 ? "W" : "E"}`;
+    showHour();
+  }
+
+  function nearest(places, place) {
+    const distances = places.map((other) => Math.abs(other - place));
+    return distances.indexOf(Math.min(...distances));
+  }
+
+  function pause() {
+    timer = clearInterval(timer);
+    button.textContent = "Play";
+  }
+
+  function advance() {
+    if (!figure.offsetParent) return pause();
+    slider.value = (slider.valueAsNumber + 1) % hours.labels.length;
+    showHour();
+  }
+
+  slider.oninput = showHour;
+  button.onclick = () => {
+    if (timer) return pause();
+    timer = setInterval(advance, MILLISECONDS_PER_FRAME);
+    button.textContent = "Pause";
+  };
+  for (const map of maps) {
+    map.on("plotly_click", ({ points: [{ x, y }] }) => showCell(nearest(hours.y, y), nearest(hours.x, x)));
+  }
+  showCell(...hours.cell);
+}

@@ -1,0 +1,199 @@
+"""Maps of the domain, as charts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from stormscale.features.cases import Domain
+from stormscale.geo.grid import Grid
+from stormscale.geo.sphere import wrap
+from stormscale.report import colours
+from stormscale.report.basemap import Basemap
+from stormscale.report.charts import Chart, Trace, as_text, compact
+from stormscale.report.colours import INK
+
+MOST_CELLS = 12_000
+
+
+class Scale(NamedTuple):
+    title: str
+    unit: str
+    colours: Sequence[str]
+    low: float
+    high: float
+
+
+def wind_scale(*speeds: ArrayLike) -> Scale:
+    return Scale("Wind speed", "m/s", colours.WIND, 0, _ceiling(np.array(speeds), 1))
+
+
+def error_scale(errors: ArrayLike) -> Scale:
+    return Scale("RMSE", "m/s", colours.ERROR, 0, _ceiling(errors, 0.99))
+
+
+def terrain_scale(heights: ArrayLike) -> Scale:
+    return Scale("Terrain", "m", colours.TERRAIN, 0, _ceiling(heights, 1))
+
+
+def difference_scale(title: str, differences: ArrayLike) -> Scale:
+    reach = _ceiling(np.abs(differences), 0.998)
+    return Scale(title, "m/s", colours.DIFFERENCE, -reach, reach)
+
+
+def _ceiling(values: ArrayLike, quantile: float) -> float:
+    return float(np.ceil(np.quantile(np.nan_to_num(values), quantile))) or 1.0
+
+
+def stroke(
+    x: ArrayLike, y: ArrayLike, colour: str, width: float, dash: str = "solid", **options: Any
+) -> Trace:
+    pen = {"color": colour, "width": width, "dash": dash}
+    return {
+        "x": compact(x, 5),
+        "y": compact(y, 5),
+        "mode": "lines",
+        "line": pen,
+        "hoverinfo": "skip",
+    } | options
+
+
+def mark(role: str, symbol: str, size: int, fill: str, edge: str) -> Trace:
+    """A marker that the page's script places."""
+    marker = {"symbol": symbol, "size": size, "color": fill, "line": {"color": edge, "width": 2}}
+    return {"meta": role, "x": [], "y": [], "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """Maps show at most `most_cells` cells: those of `rows` and `columns`, with their own values."""
+
+    domain: Domain
+    grid: Grid
+    most_cells: int = MOST_CELLS
+
+    @cached_property
+    def basemap(self) -> Basemap:
+        return Basemap.of(self.domain)
+
+    @property
+    def stride(self) -> int:
+        return int(np.ceil(np.sqrt(self.domain.lat.size / min(self.most_cells, MOST_CELLS))))
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        return self.thin(np.indices(self.grid.shape)[0])[:, 0]
+
+    @property
+    def columns(self) -> NDArray[np.intp]:
+        return self.thin(np.indices(self.grid.shape)[1])[0]
+
+    def thin(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values[..., :: self.stride, :: self.stride]
+
+    @property
+    def key(self) -> str:
+        """What the lines and marks mean."""
+        thinned = f" One cell in {self.stride} is drawn along each axis." if self.stride > 1 else ""
+        terrain = f" Thin lines are terrain, every {self.basemap.terrain_step_m:g} m."
+        stations = " Triangles are stations." if len(self.domain.stations) else ""
+        return f"{terrain if self.basemap.terrain.size else ''}{stations}{thinned}"
+
+    def map(
+        self, title: str, values: NDArray[Any], scale: Scale, above: Sequence[Trace] = (), caption: str = ""
+    ) -> Chart:
+        """`values` lie on the whole grid."""
+        bar = {
+            "orientation": "h",
+            "y": 0,
+            "yref": "container",
+            "yanchor": "bottom",
+            "thickness": 9,
+            "len": 0.9,
+        }
+        shading = {
+            "type": "heatmap",
+            "meta": "values",
+            "x": self.columns,
+            "y": self.rows,
+            "z": compact(self.thin(values), 3),
+            "zmin": scale.low,
+            "zmax": scale.high,
+            "zsmooth": "best",
+            "colorscale": list(
+                zip(np.linspace(0, 1, len(scale.colours)).tolist(), scale.colours, strict=True)
+            ),
+            "colorbar": bar
+            | {
+                "outlinewidth": 0,
+                "ypad": 0,
+                "title": {"text": f"{scale.title} ({scale.unit})", "side": "bottom"},
+            },
+            "hovertemplate": f"%{{z:.1f}} {scale.unit}<extra></extra>",
+        }
+        xaxis = _axis(self.basemap.x_ticks, self.columns)
+        yaxis = _axis(self.basemap.y_ticks, self.rows) | {"scaleanchor": "x", "constraintoward": "top"}
+        layout = {"margin": {"l": 50, "r": 4, "t": 6, "b": 80}, "hoverdistance": 5}
+        return Chart(title, "", "", [shading, *self._land, *above], caption, xaxis, yaxis, layout)
+
+    @cached_property
+    def _land(self) -> list[Trace]:
+        stations = self.domain.stations
+        marker = {"symbol": "triangle-up", "size": 9, "color": "#fff", "line": {"color": INK, "width": 1}}
+        places = {"x": compact(stations.x), "y": compact(stations.y), "text": as_text(stations["name"])}
+        return [
+            stroke(*self.basemap.terrain, f"{INK}50", 0.6),
+            stroke(*self.basemap.coast, "#ffffff90", 3),
+            stroke(*self.basemap.coast, INK, 1.1),
+            places | {"mode": "markers", "marker": marker, "hoverinfo": "text"},
+        ]
+
+    def path(self, track: pd.DataFrame) -> list[Trace]:
+        """A track on a map of the domain."""
+        x, y = self.grid.locate(track.lat, track.lon)
+        return [stroke(x, y, "#ffffffb0", 3.5), stroke(x, y, INK, 1.4, "dash")]
+
+    def eastings(self, lon: ArrayLike) -> NDArray[np.float64]:
+        """Longitudes that run on across the date line."""
+        middle = self.domain.lon.flat[self.domain.lon.size // 2]
+        return np.asarray(middle + wrap(np.asarray(lon) - middle))
+
+    def region(self, title: str, tracks: Sequence[Trace], reach: float) -> Chart:
+        """Tracks by longitude and latitude around the domain's outline, to `reach` degrees beyond it."""
+        height, width = (size - 1 for size in self.grid.shape)
+        edge = np.linspace(0, 1, 21)
+        x, y = np.r_[edge, edge * 0 + 1, 1 - edge, edge * 0], np.r_[edge * 0, edge, edge * 0 + 1, 1 - edge]
+        lat, lon = self.grid.position(x * width, y * height)
+        lon = self.eastings(lon)
+        coast_lat, coast_lon = self.grid.position(*self.basemap.coast)
+        traces = [
+            stroke(lon, lat, INK, 1, fill="toself", fillcolor="#fbdc9b60"),
+            stroke(self.eastings(coast_lon), coast_lat, INK, 0.8),
+            *tracks,
+        ]
+        xaxis = {"range": [lon.min() - reach, lon.max() + reach]}
+        stretch = 1 / max(np.cos(np.radians(lat.mean())), 0.2)
+        yaxis = {
+            "range": [lat.min() - reach / 2, lat.max() + reach / 2],
+            "scaleanchor": "x",
+            "scaleratio": stretch,
+        }
+        return Chart(title, "Longitude (°E)", "Latitude (°N)", traces, "", xaxis, yaxis)
+
+
+def _axis(ticks: dict[float, str], cells: NDArray[np.intp]) -> dict[str, Any]:
+    return {
+        "range": [-0.5, cells[-1] + 0.5],
+        "tickvals": list(ticks),
+        "ticktext": list(ticks.values()),
+        "tickfont": {"size": 11},
+        "tickangle": 0,
+        "constrain": "domain",
+        "showgrid": False,
+        "zeroline": False,
+        "automargin": False,
+    }

@@ -1,0 +1,47 @@
+"""Colours that stay apart for colour-blind readers. Lines also differ in their dashes and markers."""
+
+from typing import NamedTuple
+
+
+class Style(NamedTuple):
+    label: str
+    colour: str
+    dash: str = "solid"
+    symbol: str = "circle"
+
+
+INK, GREY = "#1b2430", "#8a939e"
+
+# Okabe and Ito's palette.
+BLUE, SKY, GREEN, ORANGE, RED, PINK = "#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7"
+
+STYLES = {
+    "measured": Style("measured", INK),
+    "station": Style("station", INK, "dot"),
+    "wrf": Style("WRF", BLUE),
+    "field": Style("field", RED),
+    "point-dnn": Style("point-dnn", GREEN, "dash", "square"),
+    "parametric": Style("parametric", PINK, "dot", "diamond"),
+    "blend": Style("blend", RED),
+    "arima": Style("arima", BLUE, "solid", "square"),
+    "bpnn": Style("bpnn", ORANGE, "dash", "diamond"),
+    "lstm": Style("lstm", GREEN, "dashdot", "triangle-up"),
+    "gru": Style("gru", SKY, "dash", "triangle-down"),
+    "svr": Style("svr", PINK, "dashdot", "x"),
+    "persistence": Style("persistence", GREY, "dot", "cross"),
+    "training": Style("training", GREY),
+    "validation": Style("validation", BLUE),
+    "gate": Style("gate", GREEN, "dash"),
+    "test": Style("test", RED),
+    "normal": Style("fitted normal", INK, "dot"),
+}
+
+# The first three darken steadily. The last is lightest at zero.
+WIND = ("#fdf8ea", "#fbdc9b", "#f7a663", "#e8684d", "#bd336a", "#762181", "#2a1654")
+ERROR = ("#f6fbf4", "#c4e6d0", "#6cc0c0", "#2b8cbe", "#1c4e94", "#14204f")
+TERRAIN = ("#f1f5f7", "#d9d2ad", "#b59b63", "#86633c", "#513724")
+DIFFERENCE = ("#134b87", "#4393c3", "#b5d7e8", "#fafafa", "#f9c6a8", "#d6604d", "#8e1126")
+
+
+def style(name: str) -> Style:
+    return STYLES.get(name, Style(name, BLUE))

@@ -1,0 +1,136 @@
+"""The wind maps of the storms that the surrogate never saw."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from stormscale.report.atlas import Atlas, difference_scale, mark, stroke, wind_scale
+from stormscale.report.blocks import Block, Choice, Figure
+from stormscale.report.charts import Chart, band, compact, line, over_time, spread
+from stormscale.report.colours import GREY, INK, RED
+
+Arrays = dict[str, NDArray[Any]]
+
+# The hourly maps of all storms share CELL_HOURS, so that the page stays small on any grid.
+MOST_STORMS, MOST_HOURS, CELL_HOURS = 16, 120, 800_000
+ARROWS_ACROSS = 10
+
+
+def choice(atlas: Atlas, storms: Sequence[str], load: Callable[[str], tuple[Arrays, pd.DataFrame]]) -> Choice:
+    """`load` gives a storm's stored fields and its hourly track. One storm is held at a time."""
+    drawn = storms[-MOST_STORMS:]
+    options = {storm: _blocks(atlas, *load(storm), CELL_HOURS // len(drawn)) for storm in drawn}
+    return Choice("Storm", options, f"The last {len(drawn)} of {len(storms)}." if drawn != storms else "")
+
+
+def _blocks(atlas: Atlas, fields: Arrays, track: pd.DataFrame, cell_hours: int) -> list[Block]:
+    fields = fields | {"wrf": np.hypot(fields["wrf_eastward"], fields["wrf_northward"])}
+    strength = fields["wrf"].mean(axis=(1, 2))
+    hours = np.union1d(spread(len(strength), MOST_HOURS), strength.argmax())
+    atlas = replace(atlas, most_cells=cell_hours // len(hours))
+    wrf, field = fields["wrf"].max(axis=0), fields["speed"].max(axis=0)
+    footprint = Figure(
+        "Peak-wind footprint",
+        _comparison(atlas, wrf, field, atlas.path(track)),
+        "The highest hourly wind of the storm at each cell.",
+        "map",
+    )
+    skipped = f" {len(hours)} of the {len(strength)} hours are drawn." if len(hours) < len(strength) else ""
+    return [
+        _hourly(atlas, {name: values[hours] for name, values in fields.items()}, track, skipped),
+        footprint,
+    ]
+
+
+def _comparison(atlas: Atlas, wrf: NDArray[Any], field: NDArray[Any], above: list[Any]) -> list[Chart]:
+    """Three maps. Of arrays with a time axis they show the first hour, on scales that suit all hours."""
+    speeds, differences = wind_scale(wrf, field), difference_scale("field − WRF", field - wrf)
+    wrf, field = (values.reshape(-1, *atlas.grid.shape)[0] for values in (wrf, field))
+    return [
+        atlas.map("WRF", wrf, speeds, above),
+        atlas.map("Surrogate", field, speeds, above, "field"),
+        atlas.map("Difference", field - wrf, differences, above, "red where the surrogate is higher"),
+    ]
+
+
+def _hourly(atlas: Atlas, fields: Arrays, track: pd.DataFrame, skipped: str) -> Figure:
+    """The charts, in the order and with the roles (`meta`) that assets/storm.js fills in."""
+    times = pd.to_datetime(fields["time"], unit="s")
+    centre = track.reindex(times)
+    x, y = atlas.grid.locate(centre.lat, centre.lon)
+    eye = mark("centre", "circle", 11, "#fff", INK)
+    above = [stroke([], [], f"{INK}c0", 1, meta="arrows"), *atlas.path(track), eye]
+    above.append(mark("cell", "square", 12, "#ffffff40", "#00b8d9"))
+    sources = {"wrf": "wrf", "field": "speed", "lower": "lower", "upper": "upper"}
+    speeds = {name: atlas.thin(fields[source]).astype(float).round(1) for name, source in sources.items()}
+    hours = (
+        speeds
+        | _arrows(atlas, fields)
+        | {
+            "times": compact(times),
+            "labels": list(times.strftime("%Y-%m-%d %H:%M UTC")),
+            "start": fields["wrf"].mean(axis=(1, 2)).argmax(),
+            "cell": _first_cell(atlas, speeds["wrf"].max(axis=0)),
+            "x": atlas.columns,
+            "y": atlas.rows,
+            "lat": atlas.thin(atlas.domain.lat).round(2),
+            "lon": atlas.thin(atlas.domain.lon).round(2),
+            "centre": {"x": x, "y": y, "lat": centre.lat, "lon": atlas.eastings(centre.lon)},
+        }
+    )
+    tracks = [
+        stroke(atlas.eastings(track.lon), track.lat, GREY, 1.2, "dash"),
+        stroke(atlas.eastings(centre.lon), centre.lat, RED, 2),
+        eye,
+    ]
+    charts = [
+        *_comparison(atlas, fields["wrf"], fields["speed"], above),
+        _series(times),
+        atlas.region("Track and domain", tracks, 4),
+    ]
+    note = f"Click a map to see that cell's series. The dashed line is the track.{atlas.key}{skipped}"
+    return Figure("Hour by hour", charts, note, "storm", hours)
+
+
+def _first_cell(atlas: Atlas, peak: NDArray[Any]) -> list[int]:
+    """The cell whose series is shown before any click: that of the first station, or else the windiest."""
+    for station in atlas.domain.stations.head(1).itertuples():
+        return [np.abs(atlas.rows - station.y).argmin(), np.abs(atlas.columns - station.x).argmin()]
+    return list(np.unravel_index(peak.argmax(), peak.shape))  # type: ignore[arg-type]
+
+
+def _series(times: pd.DatetimeIndex) -> Chart:
+    blank = np.zeros(len(times))
+    (interval,) = band("field", times, blank, blank)
+    traces = [
+        interval | {"meta": "interval"},
+        *(line(name, times, blank, meta=name, width=2) for name in ("wrf", "field")),
+    ]
+    chart = over_time("Wind at the marked cell, with the 90% interval", traces)
+    now = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": INK, "width": 1}}
+    now |= dict.fromkeys(("x0", "x1"), compact(times)[0])
+    return replace(
+        chart, layout=chart.layout | {"shapes": [now]}, yaxis=chart.yaxis | {"rangemode": "tozero"}
+    )
+
+
+def _arrows(atlas: Atlas, fields: Arrays) -> Arrays:
+    """`places` on (arrow, 2) and each source's vectors on (time, arrow, 2), along the grid's axes, in cells."""
+    spacing = -(-max(atlas.grid.shape) // ARROWS_ACROSS)
+    rows, columns = np.indices(atlas.grid.shape)[:, spacing // 2 :: spacing, spacing // 2 :: spacing].reshape(
+        2, -1
+    )
+    to_grid = np.exp(-1j * atlas.grid.angle[rows, columns])
+    arrows = {"places": np.stack([columns, rows], axis=-1)}
+    for name, prefix in ("wrf", "wrf_"), ("field", ""):
+        wind = (
+            fields[f"{prefix}eastward"][:, rows, columns]
+            + 1j * fields[f"{prefix}northward"][:, rows, columns]
+        )
+        vectors = wind * to_grid * 0.8 * spacing / np.sqrt((np.abs(wind) + 0.1) * (fields["wrf"].max() + 0.1))
+        arrows[f"{name}_arrows"] = np.stack([vectors.real, vectors.imag], axis=-1).round(2)
+    return arrows
