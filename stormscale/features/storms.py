@@ -8,6 +8,7 @@ from stormscale.errors import InputError
 from stormscale.geo.sphere import EARTH_RADIUS_M, wrap
 
 MOTION_HOURS = 3
+LONGEST_BRIDGE = pd.Timedelta(hours=12)
 
 
 def wind_from_pressure(pressure_hpa: pd.Series) -> pd.Series:
@@ -72,5 +73,7 @@ def hourly_attributes(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFr
 
 
 def _fill(given: pd.Series, estimate: pd.Series) -> pd.Series:
-    """Agencies fall silent where a storm is weak, so an estimate never exceeds the reports on either side."""
-    return given.fillna(estimate.clip(upper=np.fmax(given.ffill(), given.bfill())))
+    """A short gap is bridged. Longer ones are where a storm is weak, so the reports around them cap the estimate."""
+    reported = given.index.to_series().where(given.notna())
+    bridged = given.interpolate("time").where(reported.bfill() - reported.ffill() <= LONGEST_BRIDGE)
+    return bridged.fillna(estimate.clip(upper=np.fmax(given.ffill(), given.bfill())))

@@ -199,10 +199,7 @@ def _check_span(rows: Rows, times: Times, step: pd.Timedelta) -> None:
             f"{rows.table.url}, line {rows.lines[stray]}: {pd.Timestamp(times[stray])} lies {days:,.0f} days from "
             f"the rest, and the limit is {limits.RECORD_GAP_DAYS}. Correct the time, or split the file there."
         )
-    if (steps := gaps.sum() / step.to_timedelta64()) > limits.RECORD_STEPS:
-        raise InputError(
-            f"{rows.table.url} spans {steps:,.0f} steps, and the limit is {limits.RECORD_STEPS:,}. Split it."
-        )
+    limits.check(rows.table.url, gaps.sum() / step.to_timedelta64(), limits.RECORD_STEPS, "time steps")
 
 
 def _on_steps(frame: pd.DataFrame, step: pd.Timedelta, rows: Rows) -> pd.DataFrame:

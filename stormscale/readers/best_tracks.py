@@ -93,7 +93,7 @@ def _degrees(text: str, hemispheres: str) -> float:
     return float(text[:-1]) * (1, -1)[hemispheres.index(text[-1])]
 
 
-def mean_radius_km(quadrants_nmi: list[float]) -> float:
+def _mean_radius_km(quadrants_nmi: list[float]) -> float:
     """The mean reach over the quadrants that have gales at all."""
     reached = [radius for radius in quadrants_nmi if radius > 0]
     return sum(reached) / len(reached) * NAUTICAL_MILE_KM if reached else np.nan
@@ -128,7 +128,7 @@ def parse_hurdat(lines: list[str], url: str) -> pd.DataFrame:
             "lon": _degrees(cells[5], "EW"),
             "max_wind_ms": float(cells[6]) * KNOT_MS,
             "pressure_hpa": float(cells[7]),
-            "radius_km": mean_radius_km([float(cell) for cell in cells[8:12]]),
+            "radius_km": _mean_radius_km([float(cell) for cell in cells[8:12]]),
         }
 
     return _by_line(lines, url, "HURDAT2", parse)
@@ -151,7 +151,7 @@ def _atcf_fix(line: str, storm: Fix) -> Fix | None:
         "lon": _degrees(lon, "EW") / 10,
         "max_wind_ms": float(wind or 0) * KNOT_MS,
         "pressure_hpa": float(pressure or 0),
-        "radius_km": mean_radius_km([float(q or 0) for q in quadrants])
+        "radius_km": _mean_radius_km([float(q or 0) for q in quadrants])
         if threshold in ("34", "35")
         else np.nan,
         "agency": "NHC" if basin in ("AL", "EP", "CP") else "JTWC",
@@ -165,6 +165,8 @@ def parse_atcf(lines: list[str], url: str) -> pd.DataFrame:
         return fixes
     # Numbers come back each year, and a storm is INVEST or TWENTY before it is named.
     fixes = fixes.sort_values(["id", "start"], kind="stable")
+    # A time has a line for each wind radius, of which the gale's is the first.
+    fixes = fixes.drop_duplicates(["id", "member", "start", "time"])
     lives = ((fixes["id"] != fixes["id"].shift()) | (fixes["start"].diff() > pd.Timedelta(days=30))).cumsum()
     storms = []
     for _, storm in fixes.groupby(lives):

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stormscale.errors import InputError
 from stormscale.readers import limits
 from stormscale.readers.rows import Rows
 from stormscale.readers.tables import ZONE_IN_NAME, Table
@@ -30,7 +29,7 @@ class Clock:
         columns = _time_columns(table)
         stated = ZONE_IN_NAME.search(" ".join(f"{column} {table.units[column]}" for column in columns))
         return cls(
-            columns, table.layout.timezone or (stated and stated[0]) or table.known.timezone or default_zone
+            columns, (stated[0] if stated else table.layout.timezone) or table.known.timezone or default_zone
         )
 
     def read(self, rows: Rows) -> tuple[Times, "Clock"]:
@@ -49,12 +48,12 @@ class Clock:
                 f"first. Say which with --date-format, or date_format in the pipeline file: {choices}.",
             )
         known = ~np.isnat(reading.times)
-        zoned = bool(reading.zoned[known].any())
-        if zoned and not self.zone:
-            rows.refuse(
-                known & ~reading.zoned, self.columns[0], "without the zone that other times have. Add it."
-            )
-        times = np.where(outside_years(reading.times), np.datetime64("NaT"), reading.times)
+        zoned = self.utc or bool(reading.zoned[known].any())
+        # Among times with a zone, one without it has been cut short; many are on some other clock.
+        adrift = known & ~reading.zoned & (zoned and not self.zone)
+        if adrift.sum() > 1 and not self.utc:
+            rows.refuse(adrift, self.columns[0], "without the zone that other times have. Add it.")
+        times = np.where(adrift | outside_years(reading.times), np.datetime64("NaT"), reading.times)
         times = to_utc(reading._replace(times=times), self.zone) if self.zone else times
         return times, replace(self, order=order, utc=zoned or bool(self.zone))
 
@@ -78,8 +77,8 @@ class Clock:
 
 
 def _time_columns(table: Table) -> tuple[str, ...]:
-    if "time" not in table.layout.columns and set(table.known.time) & set(table.names):
-        return tuple(name if name in table.names else table.require("year") for name in table.known.time)
+    if table.known.time and "time" not in table.layout.columns:
+        return tuple(name for name in table.known.time if name in table.names)
     time, day = table.find("time"), table.find("date")
     if time and day and not _has_dates(table, time):
         return day, time
@@ -92,9 +91,7 @@ def _time_columns(table: Table) -> tuple[str, ...]:
         return tuple(filter(None, parts))
     if day or (table.names[0] == "column 1" and _has_dates(table, "column 1")):
         return (day or "column 1",)
-    raise InputError(
-        f"{table.url} has no column for time; it has {', '.join(table.names[:20])[:300]}. {table.choose('time')}"
-    )
+    raise table.lacks("time")
 
 
 def _has_dates(table: Table, column: str) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import io
 from datetime import datetime, timedelta
+from zipfile import BadZipFile, ZipFile
 
 from charset_normalizer import from_bytes
 
@@ -11,14 +12,14 @@ from stormscale.errors import InputError
 from stormscale.readers import limits
 
 # What Excel saves text as, in the Americas and western Europe and around the typhoon basin.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp950", "cp932", "gb18030", "cp949", "cp1251"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp950", "cp932", "gb18030", "cp949", "cp1251"]
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_content(url: str, start: int | None = None, end: int | None = None) -> bytes:
     try:
-        if start is None and (size := storage.filesystem(url).size(url)) > limits.FILE_BYTES:
-            raise InputError(f"{url} has {size:,} bytes, and the limit is {limits.FILE_BYTES:,}. Split it.")
+        if start is None:
+            limits.check(url, storage.filesystem(url).size(url), limits.FILE_BYTES, "bytes")
         return storage.read_bytes(url, start, end)
     except FileNotFoundError:
         raise InputError(f"{url}: no such file.") from None
@@ -35,18 +36,23 @@ def decode(content: bytes, url: str, encoding: str | None) -> tuple[str, str]:
             return content.decode(encoding).removeprefix("\ufeff"), encoding
         except UnicodeError as error:
             raise InputError(f"{url} is not in the encoding {encoding}: {error}.") from None
-    if (match := from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()) is None:
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=1)
+    # The likeliest comes first, but text that is valid UTF-8 is hardly ever anything else.
+    if not (match := max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)):
         raise InputError(f"{url} is not text in a known encoding. Save it as UTF-8, or set `encoding`.")
-    return str(match), "utf-8" if match.encoding == "ascii" else match.encoding
+    return str(match), match.encoding
 
 
 def _workbook_text(content: bytes, url: str) -> str:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        if content.startswith(b"PK"):
+            unpacked = sum(part.file_size for part in ZipFile(io.BytesIO(content)).infolist())
+            limits.check(url, unpacked, limits.FILE_BYTES, "bytes when unpacked")
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = sorted(map(book.get_sheet_by_name, book.sheet_names), key=lambda sheet: -sheet.height)
-    except CalamineError as error:
+    except (CalamineError, BadZipFile) as error:
         raise InputError(f"{url} is not a readable workbook: {error}. Save it again, or as CSV.") from None
     # A sheet of notes is short and narrow; another table is not.
     largest, *others = sheets

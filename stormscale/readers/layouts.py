@@ -11,15 +11,17 @@ _WIND = "wind_speed windspeed ws wspd wspeed wind_spd spd wind_velocity 風速 �
 
 # Our name for a column, and what others call it, as keys, the likeliest first.
 _SPELLINGS = {
-    "time": "timestamp time_stamp datetime date_time date_and_time iso_time obs_time valid_time ts 時間 时间 觀測時間",
+    "time": "timestamp time_stamp datetime date_time date_and_time iso_time obs_time valid_time ts "
+    "local_time time_local 時間 时间 觀測時間",
     "date": "日期",
     "year": "yyyy yy yr season",
     "month": "mo",
     "day": "dd dy",
     "hour": "hh hr",
     "minute": "mn",
-    "station": "station_id stno stn station_no station_number station_code site site_id id 站號 站碼",
+    "station": "station_id stno stn station_no station_number station_code site site_id 站號 站碼",
     "point": "point_id",
+    "id": "",
     "name": "station_name storm_name 站名",
     "lat": "latitude 緯度",
     "lon": "longitude long lng 經度",
@@ -80,13 +82,19 @@ def column_key(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", words.casefold()))
 
 
+def slug(name: str) -> str:
+    """A storm's name in lower case with hyphens, which is also safe as a folder's."""
+    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))[:60]
+
+
 @dataclass(frozen=True)
 class Known:
     """A layout, recognised by a pattern in the lines down to its header.
 
     `time` names the columns that make up a time, if the usual names do not. `rows_above` and `rows_below`
     count the further rows of the header. An `unbroken` record is written without a pause, which tells
-    the day from the month once it has passed a midnight.
+    the day from the month once it has passed a midnight. `stamps_start` says that a time is the start
+    of its interval, not the end. `ignored` columns have a usual name, but a unit that cannot be known.
     """
 
     name: str
@@ -98,17 +106,26 @@ class Known:
     rows_above: int = 0
     rows_below: int = 0
     unbroken: bool = False
+    stamps_start: bool = False
+    ignored: tuple[str, ...] = ()
 
+
+_NDBC_TIME = ("#YY", "YY", "YYYY", "MM", "DD", "hh", "mm")
 
 PLAIN = Known("table")
 KNOWN = (
     Known("CWA CODiS", r"StnPres\W+SeaPres", timezone="Asia/Taipei", wind_unit="m/s", averaging_s=600),
-    Known(
-        "NDBC", r"YY\s+MM\s+DD\s+hh\s+mm", ("#YY", "MM", "DD", "hh", "mm"), timezone="UTC", wind_unit="m/s"
-    ),
+    Known("NDBC", r"YY\s+MM\s+DD\s+hh", _NDBC_TIME, timezone="UTC", wind_unit="m/s"),
     Known("Campbell TOA5", r"\A\W*TOA5", rows_below=2, unbroken=True),
+    Known("Windographer", r"Time stamps indicate the beginning", unbroken=True, stamps_start=True),
     Known("Windographer", r"by Windographer", unbroken=True),
-    Known("Davis WeatherLink", r"Date\W+Time\W.*Speed\W+Dir\W+Run", rows_above=1, unbroken=True),
+    Known(
+        "Davis WeatherLink",
+        r"Date\W+Time\W.*Speed\W+Dir\W+Run",
+        rows_above=1,
+        unbroken=True,
+        ignored=("Rain",),
+    ),
 )
 
 

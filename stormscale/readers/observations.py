@@ -62,21 +62,25 @@ def read_reports(source: Source, layout: TableLayout, stations: pd.DataFrame) ->
     check_columns(layout.columns, COLUMNS, table.url)
     ids = _ids(stations)
     sites = _sites(table, ids)
-    label = table.find("station") or table.find("point") or table.find("name") if "" in sites else None
+    named = "" not in sites or getattr(layout, "station", None)
+    label = None if named else table.find("station") or table.find("point") or table.find("name")
     values = [column for columns in sites.values() for column in columns.values()]
     rows, times, clock = timed_rows(table, Clock.of(table), values, [label])
     if not clock.utc:
         first = " ".join(rows.text(column)[0].as_py() for column in clock.columns)
         raise InputError(
             f'{table.url}: its times have no time zone (the first is "{first}").\n'
-            'Set timezone = "Asia/Taipei", or "UTC", under [[observations]] in the pipeline file.'
+            'Set timezone = "Asia/Taipei", or "UTC", under [[observations]] in the pipeline file; '
+            "or write them as 2016-09-25T09:00+08:00."
         )
+    if table.known.stamps_start and len(times) > 1:
+        times = times + np.median(np.diff(np.unique(times)))
     times, frames, strangers = _midnights(times), [], set[str]()
     for site, columns in sites.items():
         if label:
             codes, names = pd.factorize(rows.labels(label))
         else:
-            codes, names = np.zeros(len(rows), int), np.array([site or _station_of(table, ids)])
+            codes, names = np.zeros(len(rows), int), np.array([site or _station_of(table, ids, values[0])])
         found = np.array([ids.get(_id_key(name), "") for name in names], object)
         strangers.update(names[found == ""])
         keep = (found != "")[codes]
@@ -117,12 +121,12 @@ def _sites(table: Table, ids: dict[str, str]) -> dict[str, Columns]:
     return {"": {"wind_speed": table.require("wind_speed")}}
 
 
-def _station_of(table: Table, ids: dict[str, str]) -> str:
-    """The station that the settings name, or else the file's name or its folder's."""
+def _station_of(table: Table, ids: dict[str, str], column: str) -> str:
+    """The station that the settings name, or else the name of the file, its folder or a column."""
     if station := getattr(table.layout, "station", None):
         return str(station)
     path = PurePosixPath(table.url)
-    for name in path.stem, path.parent.name:
+    for name in path.stem, path.parent.name, column:
         words = column_key(name).split("_")
         runs = (words[start:end] for start in range(len(words)) for end in range(start + 1, len(words) + 1))
         if len(found := {ids[key] for run in runs if (key := _id_key("".join(run))) in ids}) == 1:

@@ -16,7 +16,17 @@ from numpy.typing import NDArray
 from stormscale.errors import InputError
 from stormscale.readers.layouts import column_key
 from stormscale.readers.tables import Table
-from stormscale.readers.units import BLANKS, CODES, NUMERIC_CODES, QUANTITIES, SPEED, Quantity, Unit, unit_key
+from stormscale.readers.units import (
+    BLANKS,
+    CODES,
+    LENGTH,
+    NUMERIC_CODES,
+    QUANTITIES,
+    SPEED,
+    Quantity,
+    Unit,
+    unit_key,
+)
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
@@ -114,11 +124,11 @@ class Rows:
         return numbers[indices], kinds == _CODE, kinds == _BARE, kinds == _UNREADABLE
 
     def _unit(self, column: str, ours: str) -> Unit | None:
-        """The unit that the header or the settings state. Only a wind must have one."""
+        """The unit that the header or the settings state. A wind or a radius must have one."""
         table, units = self.table, QUANTITIES[ours].units
         setting = table.layout.unit_of(ours, wind=units is SPEED)
+        names = ", ".join(dict.fromkeys(unit.name for unit in units.values()))
         if setting and unit_key(setting) not in units:
-            names = ", ".join(dict.fromkeys(unit.name for unit in units.values()))
             raise InputError(f"{table.url}: {setting!r} is not a unit of {ours}. Choose from: {names}.")
         stated = units.get(unit_key(table.units[column])) if table.units[column] else None
         chosen = units[unit_key(setting)] if setting else stated
@@ -126,15 +136,15 @@ class Rows:
             raise InputError(
                 f"{table.url}: {column} is in {stated.name} by its header, but units says {setting}."
             )
-        if chosen or units is not SPEED:
+        if chosen or units not in (SPEED, LENGTH):
             return chosen
-        if table.known.wind_unit or (
-            _is_own(column, ours, table.names) and not _looks_like_unit(table.units[column])
-        ):
-            return SPEED[unit_key(table.known.wind_unit or "m/s")]
+        if table.known.wind_unit:
+            return SPEED[unit_key(table.known.wind_unit)]
+        if _is_own(column, ours, table.names) and not _looks_like_unit(table.units[column]):
+            return SPEED["ms"]
         raise InputError(
-            f"{table.url}: the wind in {column} has no known unit. "
-            'Give it with --units, or units = "m/s" in the pipeline file: m/s, km/h, knots or mph.'
+            f"{table.url}: the column {column} has no known unit. Give one of {names}: with --units, with units in "
+            f'the pipeline file, or in the header, as in "{column} ({names.partition(",")[0]})".'
         )
 
     def _refuse_other_unit(self, column: str, ours: str, values: Numbers) -> None:

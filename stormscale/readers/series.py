@@ -33,7 +33,9 @@ def find_sites(table: Table, wanted: Sequence[str]) -> dict[str, Columns]:
     )
     single = {ours: column for ours, column in own.items() if column not in direct.values()} | direct
     wide = {site: columns for site, columns in sites.items() if site and wanted[0] in columns}
-    return wide if wide and not chosen and wanted[0] not in single else {"": single}
+    if chosen or wanted[0] in single or not wide:
+        return {"": single}
+    return wide if len(wide) > 1 else {"": single | wide.popitem()[1]}
 
 
 def _by_pattern(table: Table, patterns: dict[str, str]) -> dict[str, Columns]:
@@ -55,7 +57,7 @@ def _by_affix(table: Table, wanted: Sequence[str]) -> dict[str, Columns]:
     spellings = [(spelling, ours) for ours in wanted for spelling in SPELLINGS[ours] if len(spelling) > 1]
     spellings.sort(key=lambda pair: (pair[0] in AVERAGES | PEAKS, -len(pair[0])))
     sites: dict[str, Columns] = {}
-    for name in table.names:
+    for name in (name for name in table.names if name not in table.known.ignored):
         key = f"_{split_unit(name)[0]}_"
         spelling, ours = next((pair for pair in spellings if f"_{pair[0]}_" in key), ("", ""))
         words = key.replace(f"_{spelling}_", "_", 1).strip("_").split("_")

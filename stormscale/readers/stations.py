@@ -6,10 +6,9 @@ import pandas as pd
 from stormscale.errors import InputError
 from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers.clocks import Clock
-from stormscale.readers.layouts import check_columns
+from stormscale.readers.layouts import check_columns, slug
 from stormscale.readers.rows import Rows
 from stormscale.readers.tables import Source, Table, read_table
-from stormscale.readers.tracks import slug
 
 STATION_COLUMNS = ("station", "name", "lat", "lon", "elevation_m")
 
@@ -19,7 +18,7 @@ def read_stations(source: Source, layout: TableLayout | None = None) -> pd.DataF
     table = read_table(source, layout or TableLayout())
     check_columns(table.layout.columns, STATION_COLUMNS, table.url)
     label, name, height = (
-        table.require("station", "point", "name"),
+        table.require("station", "point", "id", "name"),
         table.find("name"),
         table.find("elevation_m"),
     )
@@ -32,7 +31,7 @@ def read_stations(source: Source, layout: TableLayout | None = None) -> pd.DataF
 def read_points(source: Source) -> pd.DataFrame:
     """`point`, `lat` and `lon`."""
     table = read_table(source, TableLayout())
-    label = table.require("point", "station", "name")
+    label = table.require("point", "station", "name", "id")
     rows, places = _places(table, "point", label, [])
     return _distinct(places, rows, label)
 

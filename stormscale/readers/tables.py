@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 import pandas as pd
@@ -55,12 +56,13 @@ class Table:
         """The column that the layout names for `ours`, or else the one with a usual name for it."""
         if theirs := self.layout.columns.get(ours):
             return self.named(theirs)
-        free = [name for name in self.names if name not in self.layout.columns.values()]
+        taken = {*self.layout.columns.values(), *self.known.ignored}
+        keys = {name: (column_key(name), split_unit(name)[0]) for name in self.names if name not in taken}
         for spelling in SPELLINGS[ours]:
-            found = [name for name in free if spelling in (column_key(name), split_unit(name)[0])]
+            found = [name for name in keys if spelling in keys[name]]
             if len(found) > 1:
                 raise InputError(
-                    f"{self.url}: {' and '.join(found)} could each be {ours}. {self.choose(ours)}"
+                    f"{self.url}: {' and '.join(found)} could each be {ours}. {_how_to_choose(ours)}"
                 )
             if found:
                 return found[0]
@@ -70,10 +72,11 @@ class Table:
         """The first of these columns that the table has."""
         if found := next(filter(None, map(self.find, options)), None):
             return found
-        shown = ", ".join(name[:30] for name in self.names[:20])
-        raise InputError(
-            f"{self.url} has no column for {options[0]}; it has {shown}. {self.choose(options[0])}"
-        )
+        raise self.lacks(options[0])
+
+    def lacks(self, ours: str) -> InputError:
+        shown = ", ".join("".join(filter(str.isprintable, name[:30])) for name in self.names[:20])
+        return InputError(f"{self.url} has no column for {ours}; it has {shown}. {_how_to_choose(ours)}")
 
     def named(self, theirs: str) -> str:
         """The column of this name, in whatever letter case and with or without its unit."""
@@ -81,11 +84,6 @@ class Table:
             if len(found := [name for name in self.names if spell(name) == spell(theirs.strip())]) == 1:
                 return found[0]
         raise InputError(f"{self.url} has no column {theirs!r}. {suggestion(theirs, self.names)}")
-
-    @staticmethod
-    def choose(ours: str) -> str:
-        option = f"--{ours} COLUMN, or with " if ours in ("time", "mean", "peak") else ""
-        return f'Name the column with {option}columns = {{ {ours} = "COLUMN" }} in the pipeline file, or call it {ours}.'
 
     def cells(self, names: Iterable[str], *, lenient: bool = False) -> pa.Table:
         """These columns, with a row for each line. A line with too many cells is an error unless `lenient`."""
@@ -115,6 +113,9 @@ class Table:
 
     def _padded(self, body: bytes, lenient: bool) -> Iterator[list[str]]:
         width = len(self.names)
+        whole = body[: max(body.rfind(b"\n"), body.rfind(b"\r")) + 1]
+        if len(next(split_rows(body[len(whole) :].decode(), self.separator, self.url), [])) < width:
+            body = whole  # Its writer is in the middle of the last line.
         for line, row in enumerate(split_rows(body.decode(), self.separator, self.url), self.first_line):
             if not any(cell.strip() for cell in row[width:]):
                 yield row + [""] * (width - len(row))
@@ -182,11 +183,13 @@ def split_rows(text: str, separator: str, url: str) -> Iterator[list[str]]:
         raise InputError(f"{url} is not a table: {error}. Is a quotation mark left open?") from None
 
 
+@lru_cache(maxsize=limits.COLUMNS)
 def split_unit(name: str) -> tuple[str, str]:
     """A column's key without its unit, and the unit: from `WS (m/s)`, `wind_kmh` or `speed_m_s`."""
     words = column_key(ZONE_IN_NAME.sub(" ", name)).split("_")
-    if bracket := re.search(r"[(\[（]([^)\]）]+)[)\]）]", name):
-        return "_".join(words), bracket[1]
+    remarks = re.findall(r"[(\[（]([^)\]）]+)[)\]）]", name)
+    if unit := next((remark for remark in remarks if unit_key(remark) in UNIT_KEYS), ""):
+        return "_".join(words), unit
     for start in range(1, len(words)):
         for end in range(len(words), start, -1):
             # A lone letter is more often a boom's side or a sensor's label, unless it follows a temperature.
@@ -195,7 +198,12 @@ def split_unit(name: str) -> tuple[str, str]:
                 len(unit) > 1 or words[start - 1].startswith(("temp", "point", "elev"))
             ):
                 return "_".join(words[:start] + words[end:]), unit
-    return "_".join(words), ""
+    return "_".join(words), "".join(remarks[-1:])
+
+
+def _how_to_choose(ours: str) -> str:
+    option = f"--{ours} COLUMN, or " if ours in ("time", "mean", "peak") else ""
+    return f'Call it {ours}, or name it with {option}columns = {{ {ours} = "COLUMN" }} in the pipeline file.'
 
 
 def _from_parquet(content: bytes, url: str, layout: TableLayout) -> Table:
@@ -213,9 +221,8 @@ def _from_parquet(content: bytes, url: str, layout: TableLayout) -> Table:
 
 
 def _check_size(url: str, rows: int, columns: int) -> None:
-    for count, limit, what in (rows, limits.ROWS, "rows"), (columns, limits.COLUMNS, "columns"):
-        if count > limit:
-            raise InputError(f"{url} has {count:,} {what}, and the limit is {limit:,}. Split it.")
+    limits.check(url, rows, limits.ROWS, "rows")
+    limits.check(url, columns, limits.COLUMNS, "columns")
 
 
 def _separator(lines: Sequence[str]) -> str:
@@ -235,7 +242,9 @@ def _likeness(row: Sequence[str], vocabulary: frozenset[str]) -> tuple[int, int]
 def _holds_units(row: Sequence[str]) -> bool:
     if any(re.match(r"[+-]?\d", cell) and cell != "1" for cell in row):
         return False
-    return set(row) <= {"", "-"} or any(unit_key(cell) in UNIT_KEYS for cell in row)
+    return all(re.match(r"$|-$|°|deg", cell) for cell in row) or any(
+        unit_key(cell) in UNIT_KEYS for cell in row
+    )
 
 
 def _units(names: Sequence[str], below: Sequence[str]) -> dict[str, str]:

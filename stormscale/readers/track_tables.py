@@ -1,5 +1,6 @@
 """Tracks that come as tables: IBTrACS, and plain ones with our columns."""
 
+import re
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -7,11 +8,15 @@ import pandas as pd
 
 from stormscale.errors import InputError
 from stormscale.readers.clocks import Clock
+from stormscale.readers.layouts import check_columns, slug
 from stormscale.readers.rows import Rows
 from stormscale.readers.tables import Table
 from stormscale.readers.units import KNOT_MS, NAUTICAL_MILE_KM
 
+DATED = r"^((?:18|19|20|21)\d\d)-(.+)"
 MEASURES = ["lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km"]
+
+LABELS = ("storm", "name", "year", "member", "agency")
 
 # Whose columns of IBTrACS a storm takes: those of the first agency here that gives it a wind.
 _QUADRANTS = ("R34_NE", "R34_SE", "R34_SW", "R34_NW")
@@ -46,9 +51,10 @@ def _timed(table: Table, columns: list[str | None], place: list[str]) -> tuple[R
 
 
 def _parse_plain(table: Table) -> pd.DataFrame:
+    check_columns(table.layout.columns, ("time", "date", *MEASURES, *LABELS), table.url)
     place = [table.require("lat"), table.require("lon")]
     table.require("max_wind_ms", "pressure_hpa")
-    columns = {ours: table.find(ours) for ours in (*MEASURES, "storm", "name", "year", "member", "agency")}
+    columns = {ours: table.find(ours) for ours in (*MEASURES, *LABELS)}
     rows, times = _timed(table, list(columns.values()), place)
     fixes = pd.DataFrame(
         {ours: rows.numbers(columns[ours], ours, strict=True) for ours in (*MEASURES, "year")}
@@ -56,7 +62,10 @@ def _parse_plain(table: Table) -> pd.DataFrame:
     for ours, column in zip(("lat", "lon"), place, strict=True):
         rows.refuse(fixes[ours].isna().to_numpy(), column, "but a fix needs its place.")
     label = columns["storm"] or columns["name"]
+    if columns["name"] and not re.match(DATED, "".join(map(slug, rows.labels(label)[:1]))):
+        label = columns["name"]
     names = pd.Series(rows.labels(label) if label else PurePosixPath(table.url).stem, fixes.index, object)
+    names = names.map({name: slug(name) for name in names.unique()}).astype(object)
     if label:
         rows.refuse((names == "").to_numpy(), label, "but each fix must name its storm.")
     fixes = fixes.assign(name=names, time=times, member=rows.labels(columns["member"]), line=rows.lines)
@@ -66,20 +75,20 @@ def _parse_plain(table: Table) -> pd.DataFrame:
 
 def _with_years(fixes: pd.DataFrame, url: str) -> pd.DataFrame:
     """Tell apart the storms that share a name, by the weeks between them."""
-    fixes = fixes.assign(key=fixes["name"].str.casefold()).sort_values(["key", "time"], kind="stable")
+    fixes = fixes.sort_values(["name", "time"], kind="stable")
     fixes["id"] = (
-        (fixes["key"] != fixes["key"].shift()) | (fixes["time"].diff() > pd.Timedelta(days=20))
+        (fixes["name"] != fixes["name"].shift()) | (fixes["time"].diff() > pd.Timedelta(days=20))
     ).cumsum()
     lives = fixes.groupby("id")["time"]
-    stray = (lives.transform("size") == 1) & fixes["key"].duplicated(keep=False)
+    stray = (lives.transform("size") == 1) & fixes["name"].duplicated(keep=False)
     if stray.any():
         fix = fixes[stray].iloc[0]
         raise InputError(
             f"{url}, line {fix['line']}: {fix['time']} is far from {fix['name']}'s other fixes. A typo?"
         )
-    stated = fixes["name"].str.extract(r"^((?:18|19|20|21)\d\d)[-_ ](.+)")
+    stated = fixes["name"].str.extract(DATED)
     year = stated[0].astype(float).fillna(fixes.groupby("id")["year"].transform("min"))
-    return fixes.drop(columns="key").assign(
+    return fixes.assign(
         id=fixes["id"].astype(str),
         year=year.fillna(lives.transform("min").dt.year).astype(int),
         name=stated[1].fillna(fixes["name"]),

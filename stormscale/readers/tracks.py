@@ -1,5 +1,6 @@
 """Storm tracks, whoever made them."""
 
+import logging
 import re
 from collections.abc import Iterable
 
@@ -11,9 +12,12 @@ from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers import limits
 from stormscale.readers.best_tracks import FORMATS
 from stormscale.readers.files import decode, read_content
+from stormscale.readers.layouts import slug
 from stormscale.readers.tables import Source, list_sources, read_table, to_table
 from stormscale.readers.track_tables import MEASURES, parse_table
 from stormscale.readers.units import QUANTITIES
+
+log = logging.getLogger(__name__)
 
 KEYS = ["storm", "agency", "member", "time"]
 NAMELESS = frozenset({"", "nameless", "unnamed", "noname", "no-name", "not-named"})
@@ -60,11 +64,6 @@ def select_storm(tracks: pd.DataFrame, name: str | None) -> pd.DataFrame:
 def nearest_storms(wanted: str, storms: list[str]) -> str:
     namesakes = [storm for storm in storms if storm.partition("-")[2] == wanted.partition("-")[2]]
     return suggestion(wanted, namesakes or storms)
-
-
-def slug(name: str) -> str:
-    """A name in lower case with hyphens, which is also safe as a folder's."""
-    return "-".join(re.findall(r"[^\W_]+", name.casefold()))[:60]
 
 
 def _parse(source: Source, layout: TableLayout) -> pd.DataFrame:
@@ -114,7 +113,13 @@ def _one_agency_each(fixes: pd.DataFrame) -> pd.DataFrame:
     if fixes["agency"].nunique() == 1:
         return fixes
     rank = fixes["agency"].map(fixes.groupby("agency")["storm"].nunique().rank(method="first"))
-    return fixes[rank == rank.groupby(fixes["storm"]).transform("max")]
+    chosen = rank == rank.groupby(fixes["storm"]).transform("max")
+    for agency, storms in fixes[~chosen].groupby("agency")["storm"].unique().items():
+        whose = f"{agency}'s tracks" if agency else "Tracks with no agency"
+        log.warning(
+            "%s of %d storms (%s first) are left out for another agency's.", whose, len(storms), storms[0]
+        )
+    return fixes[chosen]
 
 
 def _merge_repeats(fixes: pd.DataFrame) -> pd.DataFrame:

@@ -128,4 +128,6 @@ QUANTITIES = {
     "year": Quantity(1840, 2200),
 }
 
-UNIT_KEYS = frozenset(key for quantity in QUANTITIES.values() for key in quantity.units) - {""}
+UNIT_KEYS = frozenset(
+    key for ours in QUANTITIES.keys() - {"lat", "lon"} for key in QUANTITIES[ours].units
+) - {""}
