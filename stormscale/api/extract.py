@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,16 +32,14 @@ def extract(
 
     `points` is a file or a table with `point`, `lat` and `lon`. The wind's components are interpolated
     bilinearly, and its speed and direction follow from them. `variables` names other surface fields to add.
-    A point outside the domain is left out, with a notice; while a moving nest is elsewhere, its values are NaN.
+    A point outside the domain is left out, with a notice. While a moving nest is elsewhere, it has NaN.
     """
     url = storage.to_url(store)
     dataset = _open(url)
     names = _choose(url, dataset, [*WIND, *(name for name in INTERVAL if name in dataset), *variables])
     places = _within(url, dataset, _places(points))
     if len(places) * dataset.sizes["time"] > MAX_ROWS:
-        raise InputError(
-            f"{len(places):,} points at {dataset.sizes['time']:,} times make over {MAX_ROWS:,} rows. Ask for fewer points."
-        )
+        raise InputError(f"{len(places):,} points make over {MAX_ROWS:,} rows of {url}. Ask for fewer.")
     values = _interpolate(url, dataset, names, places)
     eastward, northward = (values[name] for name in WIND)
     columns = {"wind_speed": np.hypot(eastward, northward), **{name: values.pop(name) for name in WIND}}
@@ -92,8 +91,9 @@ def _within(url: str, dataset: xr.Dataset, places: pd.DataFrame) -> pd.DataFrame
     if not ever.any():
         grid = grids[0]
         raise InputError(
-            f"No point is inside the domain of {url}: {_listed(places)}. It lies within latitude {grid.lat.min():.2f} "
-            f"to {grid.lat.max():.2f} and longitude {grid.lon.min():.2f} to {grid.lon.max():.2f}."
+            f"No point is inside the domain of {url}: {_listed(places)}. "
+            f"It runs from {grid.lat[0, 0]:.2f}°N {grid.lon[0, 0]:.2f}°E to "
+            f"{grid.lat[-1, -1]:.2f}°N {grid.lon[-1, -1]:.2f}°E."
         )
     if not ever.all():
         log.warning("Left out, as they are outside the domain: %s.", _listed(places[~ever]))
@@ -115,7 +115,8 @@ def _interpolate(
 ) -> dict[str, Field]:
     """As (time, point). Only the chunks around the points are read, one stretch of time after another."""
     group, grids = stores.open_group(url), stores.grids(dataset)
-    values = {name: np.empty((len(grids), len(places))) for name in names}
+    arrays: dict[str, Any] = {name: group[name] for name in names}
+    values: dict[str, Field] = {name: np.empty((len(grids), len(places))) for name in names}
     size = dataset[names[0]].encoding["chunks"][0]
     for start in range(0, len(grids), size):
         part = grids[start : start + size]
@@ -125,7 +126,7 @@ def _interpolate(
         rows, columns, weights = map(np.array, zip(*(located[grid] for grid in part), strict=True))
         times = np.arange(start, start + len(part)).reshape(-1, 1, 1)
         for name in names:
-            values[name][start : start + size] = (group[name].vindex[times, rows, columns] * weights).sum(
+            values[name][start : start + size] = (arrays[name].vindex[times, rows, columns] * weights).sum(
                 axis=-1
             )
     return values

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from stormscale import storage
 from stormscale.errors import InputError
+from stormscale.progress import progress
 from stormscale.readers.wrf.plan import Plan, make_plan
 from stormscale.readers.wrf.scan import Rejected, Scan, describe_foreign, make_request, scan_files
 from stormscale.readers.wrf.times import HOUR, spell
@@ -75,13 +76,16 @@ def convert(
     storage.check_access(url)
     with stores.drafting(url, overwrite=overwrite) as draft:
         files = storage.list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
-        plan = make_plan(_sound(scan_files(files, request)), spin_up_hours)
+        with progress("Scanning files", len(files)) as advance:
+            scans = scan_files(files, request, advance)
+        plan = make_plan(_sound(scans), spin_up_hours)
         _check_unbroken(plan)
         for notice in plan.notices:
             log.warning("%s", notice)
-        write_store(draft, plan, request.variables)
+        with progress("Converting frames", len(plan.frames)) as advance:
+            write_store(draft, plan, request.variables, advance)
     (rows, columns), times = plan.grid.shape, plan.times
-    return f"{url}: {len(times)} frame{'s' * (len(times) > 1)} of {rows} × {columns} cells, {spell(times[0])} to {spell(times[-1])}"
+    return f"{url}: {len(times)} × {rows} × {columns} (time, y, x), {spell(times[0])} to {spell(times[-1])}"
 
 
 def _sound(scans: Sequence[Scan | Rejected]) -> list[Scan]:
@@ -100,7 +104,7 @@ def _check_unbroken(plan: Plan) -> None:
     for earlier, later in pairwise(plan.frames):
         if earlier.cycle != later.cycle and later.cycle - earlier.time > LONGEST_BREAK:
             raise InputError(
-                f"The sources hold several simulations: {earlier.scan.file.url} ends one at {spell(earlier.time)}, and "
-                f"{later.scan.file.url} is of another that starts at {spell(later.cycle)}. Ingest each to a store "
-                "of its own, or let `stormscale run` sort them into storms."
+                f"The sources hold several simulations: one ends at {spell(earlier.time)} in "
+                f"{earlier.scan.file.url}, and another starts at {spell(later.cycle)} in "
+                f"{later.scan.file.url}. Ingest each to a store of its own, or use `stormscale run`."
             )

@@ -22,7 +22,7 @@ DAY = 86_400
 
 
 class Run(NamedTuple):
-    """One simulation: its span in Unix seconds, its domain's middle and reach, and the folders of its files."""
+    """One simulation: its span in Unix seconds, its domain's middle and reach, and its files' folders."""
 
     start: int
     end: int
@@ -33,7 +33,7 @@ class Run(NamedTuple):
 
 
 class Track(NamedTuple):
-    """`period` is the span in which runs count as this storm's. A storm that is not `listed` is not wanted."""
+    """Runs count as this storm's within `period`. A storm that is not `listed` is not wanted."""
 
     seconds: Field
     lat: Field

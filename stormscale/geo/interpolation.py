@@ -19,7 +19,7 @@ def inside(shape: tuple[int, ...], x: ArrayLike, y: ArrayLike) -> NDArray[np.boo
 def corners(
     shape: tuple[int, ...], x: ArrayLike, y: ArrayLike
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], Field]:
-    """Rows, columns and bilinear weights of the cells around each position, as (..., 4). Outside, weights are NaN."""
+    """Rows, columns and bilinear weights (NaN outside) of the cells around each position, as (..., 4)."""
     within = inside(shape, x, y)
     x, y = np.where(within, x, 0), np.where(within, y, 0)
     column, row = np.clip(x.astype(np.intp), 0, shape[-1] - 2), np.clip(y.astype(np.intp), 0, shape[-2] - 2)
@@ -29,6 +29,6 @@ def corners(
 
 
 def bilinear(field: Field, x: ArrayLike, y: ArrayLike) -> Field:
-    """`field[..., y, x]` at positions, as (..., *positions). A position outside gets NaN, never the edge's value."""
+    """`field[..., y, x]` at positions, as (..., *positions). Outside it is NaN, never the edge's value."""
     rows, columns, weights = corners(field.shape, x, y)
     return (field[..., rows, columns] * weights).sum(axis=-1)

@@ -185,7 +185,9 @@ class RotatedPole(LatLon):
         return -np.arctan2(np.cos(pole) * np.sin(east), north)
 
 
-PROJECTIONS = {kind.name: kind for kind in (Lambert, PolarStereographic, Mercator, LatLon, RotatedPole)}
+PROJECTIONS: dict[str, Any] = {
+    kind.name: kind for kind in (Lambert, PolarStereographic, Mercator, LatLon, RotatedPole)
+}
 
 
 def from_cf(mapping: Mapping[str, Any]) -> Projection:

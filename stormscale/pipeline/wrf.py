@@ -6,7 +6,7 @@ from stormscale.pipeline.section import Section, Sources, Url
 
 
 class Wrf(Section):
-    """`settle_minutes` is how long after its last file a storm that looks incomplete may still be arriving."""
+    """`settle_minutes` is how long after its last file an incomplete storm may still be arriving."""
 
     files: Sources
     domain: str | None = Field(None, pattern=r"^d\d\d$")

@@ -1,13 +1,13 @@
 """A plan's frames as a CF Zarr store, written a block at a time so that memory does not grow with the run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from stormscale.geo.sphere import Field
 from stormscale.readers.wrf.centre import low_centres
-from stormscale.readers.wrf.convert import check_twins, read_ground, read_weather
+from stormscale.readers.wrf.convert import check_standing, check_twins, read_ground, read_weather
 from stormscale.readers.wrf.extras import describe_extras, read_extra
 from stormscale.readers.wrf.fields import GROUND, WEATHER
 from stormscale.readers.wrf.plan import Plan
@@ -33,10 +33,16 @@ MOVING_NAMES = {"x": "frame_x", "y": "frame_y", "lat": "lat", "lon": "lon"}
 Centre = tuple[int, float, float]
 
 
-def write_store(url: str, plan: Plan, variables: Sequence[str]) -> list[Centre]:
-    """Returns the time, latitude and longitude of WRF's storm, for the frames whose pressure shows one."""
+def write_store(
+    url: str, plan: Plan, variables: Sequence[str], advance: Callable[[], None] = lambda: None
+) -> list[Centre]:
+    """Returns the time, latitude and longitude of WRF's storm, for the frames whose pressure shows one.
+
+    `advance` is called once for each frame.
+    """
     extras = describe_extras(plan, variables)
     check_twins(plan)
+    check_standing(plan)
     writer, centres = Writer(url), []
     _write_coordinates(writer, plan)
     ground = {} if plan.moving else read_ground(plan, slice(1))
@@ -48,6 +54,8 @@ def write_store(url: str, plan: Plan, variables: Sequence[str]) -> list[Centre]:
         block = read_weather(plan, part) | (read_ground(plan, part) if plan.moving else {})
         _write_block(writer, plan, part, block, MAP, ATTRIBUTES)
         centres += _centres(plan, part, ground | block)
+        for _ in plan.frames[part]:
+            advance()
     for extra in extras:
         dimensions = "time", *extra.dimensions
         for part in _parts(plan, dimensions, extra.shape):

@@ -1,7 +1,7 @@
 """Zarr stores: the one way to write them, and to open them such that damage is noticed.
 
-Stores are written here, in Zarr format 3, without the zarr library: importing it and creating the arrays would
-take several times as long as converting a storm. They are read with it.
+Stores are written here, in Zarr format 3, without the zarr library: importing it and creating the arrays
+would take several times as long as converting a storm. They are read with it.
 """
 
 from __future__ import annotations
@@ -9,6 +9,8 @@ from __future__ import annotations
 import itertools
 import json
 import math
+import os
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -45,6 +47,8 @@ TIME_ATTRIBUTES = {"units": "seconds since 1970-01-01 00:00:00", "calendar": "pr
 CHUNK_VALUES = 2**19  # 2 MB before compression: worth a request to S3, and little to read for one point.
 BLOCK_VALUES = 2**22  # What a writer holds of one variable at a time.
 CHUNK_FRAMES = 32
+
+_STORE_ENTRY = re.compile(r"([^/]+/)?(zarr\.json|c(\.\d+)*|\.DS_Store)")
 
 blosc.use_threads = False  # Its pool is global, and callers have threads of their own.
 
@@ -128,7 +132,7 @@ class Writer:
         shape, dtype = chunk_shape(array["dimension_names"], array["shape"]), np.dtype(array["data_type"])
         files = {}
         for corner in itertools.product(*map(range, itertools.repeat(0), values.shape, shape)):
-            part = values[(*(slice(at, at + size) for at, size in zip(corner, shape, strict=True)), ...)]
+            part = np.asarray(values[tuple(map(slice, corner, np.add(corner, shape)))])
             if part.shape != shape:
                 part = np.pad(part, [(0, size - has) for size, has in zip(shape, part.shape, strict=True)])
             packed = blosc.compress(
@@ -180,29 +184,33 @@ def write_dataset(dataset: xr.Dataset, url: str) -> None:
 
 
 def check_vacant(url: str, *, overwrite: bool) -> None:
-    """Refuse a place where something lies, unless it is a Zarr store and `overwrite` is set."""
-    is_file = storage.filesystem(url).isfile(url) if storage.is_remote(url) else Path(url).is_file()
-    if not is_file and not any(True for _ in _contents(url)):
-        return
-    if is_file or not all(name == "zarr.json" or name.partition(".")[0] == "c" for name in _contents(url)):
-        raise InputError(f"{url} exists and is not a Zarr store, so it is left alone. Choose another name.")
-    if not overwrite:
+    """Refuse a place where something lies, unless it is a store, whole or not, and `overwrite` is set."""
+    if storage.is_remote(url) and url.count("/") < 3:
+        raise InputError(f"{url} is a whole bucket. Name a store in it, such as {url}/wind.zarr.")
+    occupied = False
+    for name in _contents(url):
+        occupied = True
+        if not _STORE_ENTRY.fullmatch(name):
+            raise InputError(
+                f"{url} exists and is not a store of ours, so it is left alone. Choose another name."
+            )
+    if occupied and not overwrite:
         raise InputError(f"{url} exists. Choose another name, or replace it with --overwrite.")
 
 
 def _contents(url: str) -> Iterator[str]:
-    paths = (
-        storage.filesystem(url).find(url)
-        if storage.is_remote(url)
-        else filter(Path.is_file, Path(url).rglob("*"))
-    )
-    return (Path(path).name for path in paths)
+    """The files at or below `url`, relative to it."""
+    if storage.is_remote(url):
+        return (f"s3://{key}".removeprefix(f"{url}/") for key in storage.filesystem(url).find(url))
+    paths = itertools.chain([Path(url)], Path(url).rglob("*"))
+    return (path.relative_to(url).as_posix() for path in paths if path.is_file())
 
 
 @contextmanager
 def drafting(url: str, *, overwrite: bool) -> Iterator[str]:
     """Yield a hidden place beside `url` to write a store in, and move it there once it is whole."""
     check_vacant(url, overwrite=overwrite)
+    url = url if storage.is_remote(url) else os.path.realpath(url)
     folder, _, name = url.rpartition("/")
     draft = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}.part"
     try:
@@ -220,9 +228,8 @@ def _move(draft: str, url: str) -> None:
         Path(draft).rename(url)
         return
     fs = storage.filesystem(url)
-    keys = [key.rpartition(".part/")[2] for key in fs.find(draft)]
     with ThreadPoolExecutor(16) as pool:
-        for batch in set(keys) - {"zarr.json"}, ["zarr.json"]:
+        for batch in set(_contents(draft)) - {"zarr.json"}, ["zarr.json"]:
             list(pool.map(lambda key: fs.cp_file(f"{draft}/{key}", f"{url}/{key}"), batch))
 
 

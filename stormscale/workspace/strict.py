@@ -1,5 +1,7 @@
 """Zarr reads a lost chunk as NaN, without a word. This store raises instead."""
 
+import logging
+
 from zarr.abc.store import ByteRequest, Store
 from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import FsspecStore, LocalStore, WrapperStore
@@ -7,6 +9,9 @@ from zarr.storage import FsspecStore, LocalStore, WrapperStore
 from stormscale import storage
 from stormscale.errors import DamagedError
 from stormscale.workspace.stores import checksum
+
+# An error abandons the reads beside it, and asyncio would list each of them at exit, after the message.
+logging.getLogger("asyncio").addFilter(lambda record: "Task was destroyed" not in record.getMessage())
 
 
 class _Strict(WrapperStore[Store]):

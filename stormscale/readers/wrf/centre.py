@@ -11,7 +11,7 @@ CLOSED_PA = 100.0
 
 
 def low_centres(pressure: Field, terrain: Field, temperature: Field | None) -> tuple[Field, Field]:
-    """Cell indices (x, y) of each frame's lowest sea-level pressure, or NaN unless the low closes within the grid.
+    """Cell indices (x, y) of each frame's lowest sea-level pressure, or NaN if the low is not closed.
 
     p0 = p exp(g h / (R T)), the hypsometric equation, with T the mean temperature of the missing column.
     """

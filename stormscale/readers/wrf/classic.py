@@ -21,7 +21,10 @@ T = TypeVar("T")
 SIGNATURES = b"CDF\x01", b"CDF\x02", b"CDF\x05"
 MAX_HEADER_BYTES = 2**24
 PADDING_BYTES = 4096
-TYPES = dict(enumerate(map(np.dtype, "i1 S1 >i2 >i4 >f4 >f8 u1 >u2 >u4 >i8 >u8".split()), start=1))  # noqa: SIM905
+TYPES = {
+    number: np.dtype(f">{code}")
+    for number, code in enumerate(["i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8"], start=1)
+}
 
 
 class _Entry(NamedTuple):
@@ -128,14 +131,13 @@ def _padded(size: int) -> int:
 
 def _lay_out(entries: dict[str, _Entry]) -> _Layout:
     recorded = [entry for entry in entries.values() if entry.in_records]
+    fixed = [entry for entry in entries.values() if not entry.in_records]
     sizes = [entry.slab_bytes for entry in recorded]
+    ends = (entry.begin + math.prod(entry.shape) * entry.dtype.itemsize for entry in fixed)
     return _Layout(
         entries,
         record_bytes=sizes[0] if len(sizes) == 1 else sum(map(_padded, sizes)),
-        fixed_end=max(
-            (e.begin + math.prod(e.shape) * e.dtype.itemsize for e in entries.values() if not e.in_records),
-            default=0,
-        ),
+        fixed_end=max(ends, default=0),
         first_record_end=max((entry.begin + entry.slab_bytes for entry in recorded), default=0),
     )
 
@@ -155,8 +157,8 @@ def read_header(file: File, block: bytes, read: ReadSpans) -> Header:
             raise InputError(f"{file.url} has a damaged NetCDF header. Copy it again.") from None
     if file.size < header.file_bytes:
         raise UnfinishedError(
-            f"{file.url} is truncated: it has {file.size:,} of the {header.file_bytes:,} bytes that its header "
-            "promises. Copy it again, or let WRF finish it."
+            f"{file.url} is truncated: it has {file.size:,} of the {header.file_bytes:,} bytes that its "
+            "header promises. Copy it again, or let WRF finish it."
         )
     return header
 

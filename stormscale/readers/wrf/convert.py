@@ -12,7 +12,7 @@ from stormscale.errors import InputError
 from stormscale.geo.interpolation import bilinear
 from stormscale.geo.sphere import Field
 from stormscale.geo.wind import to_earth
-from stormscale.readers.wrf.fields import BUCKETS, GROUND, RAIN, WEATHER, WIND, WIND_NAMES
+from stormscale.readers.wrf.fields import BUCKETS, GROUND, POSITIONS, RAIN, WEATHER, WIND, WIND_NAMES
 from stormscale.readers.wrf.netcdf import in_parallel
 from stormscale.readers.wrf.opening import open_netcdf
 from stormscale.readers.wrf.plan import Frame, Plan
@@ -20,7 +20,7 @@ from stormscale.readers.wrf.times import spell
 from stormscale.storage import File
 
 MAX_WIND = 200.0  # m/s
-SAME_WIND = 0.02  # m/s: what packing into 16 bits can change.
+SAME = 0.02  # In m/s or K: what packing into 16 bits can change.
 UNWRITTEN = 1e30  # NetCDF's default fill is 9.97e36.
 
 
@@ -101,17 +101,26 @@ def check_twins(plan: Plan) -> None:
     names = [name for name in (*WIND, "T2") if name in plan.fields]
     for chosen, twin in plan.twins:
         pairs = read_frames([chosen, twin], names).values()
-        if not chosen.grid.matches(twin.grid) or not all(
-            np.allclose(*pair, atol=SAME_WIND) for pair in pairs
-        ):
+        if not chosen.grid.matches(twin.grid) or any((abs(one - other) > SAME).any() for one, other in pairs):
             raise InputError(
-                f"{chosen.scan.file.url} and {twin.scan.file.url} differ at {spell(chosen.time)} with the same "
-                "lead, so they are of several simulations, such as an ensemble's members. Keep one."
+                f"{chosen.scan.file.url} and {twin.scan.file.url} differ at {spell(chosen.time)} with the "
+                "same lead: they are several simulations, such as an ensemble's members. Keep one."
+            )
+
+
+def check_standing(plan: Plan) -> None:
+    """Without positions, only the terrain can give away that a nest moves."""
+    if "HGT" in plan.fields and plan.fields.isdisjoint(POSITIONS):
+        first, last = read_frames([plan.frames[0], plan.frames[-1]], ["HGT"])["HGT"]
+        if (abs(first - last) > 1).any():
+            raise InputError(
+                f"{plan.frames[-1].scan.file.url} has no XLAT and XLONG, and its terrain changes, so its "
+                "nest moves. Nothing else can place a moving nest: keep XLAT and XLONG when cutting."
             )
 
 
 def _rain(plan: Plan, part: slice, block: dict[str, Field]) -> Field:
-    """What fell since the cycle's frame before. Without one it is unknown, unless the cycle has just begun."""
+    """What fell since the cycle's frame before. Without one it is unknown, but for a lead of zero."""
     frames, before = plan.frames[part], plan.before[part]
     totals = dict(
         zip(((frame.cycle, frame.time) for frame in frames), _accumulated(frames, block), strict=True)

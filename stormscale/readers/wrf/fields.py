@@ -11,6 +11,7 @@ class Surface(NamedTuple):
     long_name: str
 
 
+POSITIONS = {"XLAT": "XLONG", "XLAT_M": "XLONG_M"}
 WIND = "U10", "V10"
 WIND_NAMES = "eastward_wind", "northward_wind"
 
@@ -30,4 +31,4 @@ GROUND = {
 RAIN = "RAINC", "RAINNC", "RAINSH"
 BUCKETS = "I_RAINC", "I_RAINNC"
 
-SOURCES = (*WIND, *(field.source for field in (WEATHER | GROUND).values()), *RAIN, *BUCKETS)
+SOURCES = (*POSITIONS, *WIND, *(field.source for field in (WEATHER | GROUND).values()), *RAIN, *BUCKETS)

@@ -65,7 +65,7 @@ class NetCdf(ABC):
         """Of each variable, a range of its first dimension or all of it, as it is stored."""
 
     def read(self, names: Sequence[str], frames: range, rank: int = 2) -> list[NDArray[Any]]:
-        """Unpacked values as (frame, ...). A variable that has only a frame's `rank` gets one, to broadcast."""
+        """Unpacked values as (frame, ...). A variable with only a frame's `rank` gets one frame."""
         variables = {name: self.variable(name) for name in names}
         wanted = {name: frames if len(found.shape) > rank else None for name, found in variables.items()}
         return [
@@ -105,7 +105,7 @@ def byte_reader(file: File) -> Iterator[ReadSpans]:
 
 
 class _RemoteReader:
-    """Joins neighbouring spans into one request, and keeps the file's start, where WRF puts time and place."""
+    """Joins near spans into one request, and keeps the file's start, where WRF puts time and place."""
 
     def __init__(self, file: File) -> None:
         self.file, self.start = file, b""

@@ -11,6 +11,7 @@ from stormscale.errors import InputError
 from stormscale.geo.grid import Grid
 from stormscale.geo.projections import Lambert, LatLon, Mercator, PolarStereographic, Projection, RotatedPole
 from stormscale.geo.sphere import Field, wrap
+from stormscale.readers.wrf.fields import POSITIONS
 from stormscale.readers.wrf.netcdf import NetCdf
 from stormscale.readers.wrf.opening import open_netcdf
 from stormscale.storage import File
@@ -72,12 +73,15 @@ def frame_grids(dataset: NetCdf, shape: tuple[int, int], frames: int, geo: File 
             f"{dataset.url} has {shape[0]:,} × {shape[1]:,} cells, and a grid must have from 2 × 2 to "
             f"{MAX_CELLS:,}. Cut it differently."
         )
-    for names in ("XLAT", "XLONG"), ("XLAT_M", "XLONG_M"):
+    for names in POSITIONS.items():
         if names[0] in dataset and names[1] in dataset:
             return _fit_frames(dataset, names, shape, frames)
-    if geo:
-        return [_geo_grid(geo, shape)] * frames
-    return [_stated_grid(dataset, shape)] * frames
+    if not geo:
+        return [_stated_grid(dataset, shape)] * frames
+    grid, stated = _geo_grid(geo, shape)
+    if abs(_number(dataset.attributes, "DX") / stated.dx - 1) > 0.01:
+        raise InputError(f"{geo.url} has another DX than {dataset.url}. Name the geo_em file of its domain.")
+    return [grid] * frames
 
 
 def _stated_map(dataset: NetCdf) -> _Map:
@@ -142,23 +146,28 @@ def _fit(stated: _Map, shape: tuple[int, int], lat_bytes: bytes, lon_bytes: byte
             x = np.unwrap(np.unwrap(x, period=period), period=period, axis=0)
         dx = _spacing(np.diff(x) / np.diff(columns), stated.dx / projection.unit_m)
         dy = _spacing(np.diff(y, axis=0) / np.diff(rows, axis=0), stated.dy / projection.unit_m)
-        x0, y0 = float(np.median(x - dx * columns)), float(np.median(y - dy * rows))
-        misfit = np.median(np.hypot(x - dx * columns - x0, y - dy * rows - y0)) * projection.unit_m
+        x0, y0 = _median(x - dx * columns), _median(y - dy * rows)
+        misfit = _median(np.hypot(x - dx * columns - x0, y - dy * rows - y0)) * projection.unit_m
     is_good = dx and dy and misfit < max(MISFIT_CELLS * stated.dx, MISFIT_M)
     return Grid(projection, shape, x0, y0, dx, dy) if is_good else None
 
 
+def _median(values: Field) -> float:
+    """numpy's own imports the masked arrays, which takes as long as reading a storm."""
+    return float(np.partition(values.ravel(), values.size // 2)[values.size // 2])
+
+
 def _spacing(steps: Field, stated: float) -> float:
     """A whole multiple of the stated one: a cut may keep every second cell, or turn an axis round."""
-    return float(np.round(np.median(steps) / stated) * stated)
+    return float(np.round(_median(steps) / stated) * stated)
 
 
 @lru_cache(maxsize=4)
-def _geo_grid(geo: File, shape: tuple[int, int]) -> Grid:
+def _geo_grid(geo: File, shape: tuple[int, int]) -> tuple[Grid, _Map]:
     with open_netcdf(geo) as dataset:
-        if "XLAT" not in dataset and "XLAT_M" not in dataset:
+        if not any(name in dataset for name in POSITIONS):
             raise InputError(f"{geo.url} has no XLAT_M. Name the domain's geo_em file, or a whole wrfout.")
-        return frame_grids(dataset, shape, 1)[0]
+        return frame_grids(dataset, shape, 1)[0], _stated_map(dataset)
 
 
 def _stated_grid(dataset: NetCdf, shape: tuple[int, int]) -> Grid:

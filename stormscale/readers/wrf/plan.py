@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median_low
 from typing import NamedTuple
 
 from stormscale.errors import InputError
@@ -70,9 +69,10 @@ def make_plan(scans: Sequence[Scan], spin_up_hours: float | None) -> Plan:
     offered = [copies[0] for cycle in cycles.values() for copies in cycle.values()]
     spun = [frame for frame in offered if frame.lead >= spin_up and frame.position not in frame.scan.calm]
     if not spun:
+        longest = max(frame.lead for frame in offered)
         raise UnfinishedError(
-            f"{scans[0].file.url}: no frame has wind past the {spin_up / HOUR:g} hours of spin-up; the longest "
-            f"lead is {max(frame.lead for frame in offered) / HOUR:g} hours. Add later files, or shorten the spin-up."
+            f"{scans[0].file.url}: no frame has wind past the {spin_up / HOUR:g} hours of spin-up; the "
+            f"longest lead is {longest / HOUR:g} hours. Add later files, or shorten the spin-up."
         )
     frames = sorted({frame.time: frame for frame in spun}.values(), key=lambda frame: frame.time)
     unspun = sum(frame.lead < spin_up for frame in offered)
@@ -110,11 +110,11 @@ def physics_differences(first: Mapping[str, int], second: Mapping[str, int]) -> 
 
 def _check_alike(scans: Sequence[Scan]) -> None:
     first = scans[0]
-    domains = sorted({scan.setup.domain for scan in scans if scan.setup.domain})
+    domains = sorted(f"d{domain:02}" for domain in {scan.setup.domain for scan in scans} if domain)
     if len(domains) > 1:
         raise InputError(
-            f"{first.file.url} and the files with it are of several domains "
-            f"({', '.join(f'd{domain:02}' for domain in domains)}). Choose one: --domain, or domain under [wrf]."
+            f"{first.file.url} and the files with it are of several domains ({', '.join(domains)}). "
+            "Choose one with --domain, or with domain under [wrf]."
         )
     for scan in scans:
         if scan.grids[0].mesh != first.grids[0].mesh:
@@ -127,7 +127,7 @@ def _check_alike(scans: Sequence[Scan]) -> None:
 
 def _apart(first: Scan, second: Scan, cause: str) -> InputError:
     return InputError(
-        f"{first.file.url} and {second.file.url} {cause}, so they are of several simulations. Keep them apart."
+        f"{first.file.url} and {second.file.url} {cause}: they are several simulations. Keep them apart."
     )
 
 
@@ -146,7 +146,7 @@ def _by_cycle(scans: Sequence[Scan]) -> Cycles:
 
 
 def _precedence(frame: Frame) -> tuple[int, int, bool, int]:
-    """The latest restart counts, as the run went on from it, but not its first frame, which lacks diagnostics."""
+    """The latest restart counts, as the run went on from it, but not its first frame, which lacks fields."""
     restart = frame.scan.setup.restart or 0
     return frame.cycle, frame.time, frame.time == restart, -restart
 
@@ -174,7 +174,8 @@ def _default_spin_up(cycles: Cycles) -> int:
 
 def step(times: Iterable[int]) -> int:
     """The usual interval between ascending times."""
-    return median_low([later - earlier for earlier, later in pairwise(times)] or [HOUR])
+    intervals = sorted(later - earlier for earlier, later in pairwise(times))
+    return intervals[(len(intervals) - 1) // 2] if intervals else HOUR
 
 
 def gaps(times: Sequence[int]) -> list[tuple[int, int]]:

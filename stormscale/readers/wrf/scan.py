@@ -1,7 +1,7 @@
 """What a file holds, learnt from its header, its times and its positions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ _FAULTS: dict[type, Fault] = {
 
 
 class Request(NamedTuple):
-    """Which domain to read, which variables beside the surface fields, and where to find missing positions."""
+    """Which domain to read, which variables beside the surface fields, and where to find positions."""
 
     domain: int | None = None
     variables: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class Request(NamedTuple):
 
 
 class Setup(NamedTuple):
-    """What the files of one run share. `cycle` is when the simulation began, and `restart` when this leg did."""
+    """What the files of one run share. `cycle` is when it began, and `restart` when this leg did."""
 
     domain: int | None
     cycle: int | None
@@ -64,7 +64,7 @@ class Setup(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """A sound file, with a time and a grid for each frame. `calm` frames come before WRF has any 10 m wind."""
+    """A sound file, with a time and a grid for each frame. `calm` frames precede any 10 m wind."""
 
     file: File
     setup: Setup
@@ -101,9 +101,15 @@ def make_request(domain: str | int | None, variables: Sequence[str], geo: storag
     return Request(number, tuple(dict.fromkeys(variables)), *geo_files)
 
 
-def scan_files(files: Sequence[File], request: Request) -> list[Scan | Rejected]:
-    remote = any(storage.is_remote(file.url) for file in files)
-    return in_parallel(lambda file: _scan_file(file, request), files, remote=remote)
+def scan_files(
+    files: Sequence[File], request: Request, advance: Callable[[], None] = lambda: None
+) -> list[Scan | Rejected]:
+    def scan(file: File) -> Scan | Rejected:
+        found = _scan_file(file, request)
+        advance()
+        return found
+
+    return in_parallel(scan, files, remote=any(storage.is_remote(file.url) for file in files))
 
 
 def _scan_file(file: File, request: Request) -> Scan | Rejected:

@@ -59,7 +59,8 @@ def frame_times(dataset: NetCdf) -> tuple[int, ...]:
 def _stamped(dataset: NetCdf) -> tuple[int, ...]:
     (stored,) = dataset.stored({"Times": None})
     if stored.dtype.itemsize == 1:
-        stored = stored.view(f"S{stored.shape[-1]}")
+        rows = stored.reshape(len(stored) if stored.ndim > 1 else 1, -1)
+        stored = rows.view(f"S{rows.shape[1]}")
     times = []
     for stamp in stored.ravel().tolist():
         text = bytes(stamp).decode(errors="replace").strip("\0 ")

@@ -63,7 +63,7 @@ class Arrival:
         patience = f"If no more come, it is ingested {self._minutes:g} minutes after its last file."
         if missing := gaps(plan.times):
             return f"{describe_gaps(missing)} {patience}"
-        # A fresh copy of a whole archive is taken as it is, but for a run that ends before its storm has passed.
+        # A fresh copy of an archive is taken as it is, but for a run that ends before its storm has passed.
         is_copy = self._is_all_recent and not has_run_before
         if is_copy and plan.times[-1] >= self._passages[storm] + AFTER_PASSAGE:
             return None

@@ -41,8 +41,8 @@ def compare(
     drift = table.set_index("storm")["drift_median_km"].dropna()
     if len(drift):
         log.info(
-            f"WRF's storm is typically {drift.median():.0f} km from the track ({len(drift)} storms have their "
-            f"centre in the domain). The farthest is {drift.idxmax()}, at {drift.max():.0f} km."
+            f"WRF's storm is typically {drift.median():.0f} km from the track ({len(drift)} storms have "
+            f"their centre in the domain). The farthest is {drift.idxmax()}, at {drift.max():.0f} km."
         )
     return {"notices": notices + storm_notices(stores.values())}
 

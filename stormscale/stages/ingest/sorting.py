@@ -26,7 +26,7 @@ Matches = dict[str, Any]
 
 @dataclass(frozen=True)
 class Sorting:
-    """`scans` and `rejected` are by storm, `strays` are of no one storm, and `sources` are all sound files."""
+    """`scans` and `rejected` are by storm, `strays` are of no one storm, `sources` are all sound files."""
 
     scans: dict[str, list[Scan]]
     rejected: dict[str, list[Rejected]]
@@ -45,7 +45,7 @@ def group_runs(scans: Iterable[Scan | Rejected]) -> dict[Run, list[Scan]]:
     for scan in scans:
         if isinstance(scan, Scan):
             groups[scan.setup.cycle or _folder(scan.file), scan.grids[0].mesh].append(scan)
-    runs = defaultdict(list)
+    runs: dict[Run, list[Scan]] = defaultdict(list)
     for group in groups.values():
         runs[_describe(group)] += group
     return runs
