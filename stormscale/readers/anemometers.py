@@ -26,6 +26,14 @@ SLOWEST_SAMPLING = pd.Timedelta(seconds=3)
 GLIMPSE_BYTES = 1 << 18
 
 
+class TooShortError(InputError):
+    """The file has too few rows so far to tell its step."""
+
+
+class NotLinesError(InputError):
+    """The file can only be read whole."""
+
+
 @dataclass(frozen=True)
 class Record:
     """`frame` has `mean` and `peak` in m/s at every `step`, NaN in gaps. Its index has a zone if `utc`."""
@@ -71,7 +79,7 @@ def read_records(url: str, layout: TableLayout | None = None) -> list[Record]:
     sites, station = _sites(table), table.find("station")
     values = [column for columns in sites.values() for column in columns.values()]
     rows, times, clock = timed_rows(table, Clock.of(table), values, [station])
-    codes, stations = pd.factorize(rows.labels(station)) if station else (np.zeros(len(rows)), [""])
+    stations, codes = rows.groups(station)
     records, stem = [], PurePosixPath(url).stem
     for code, label in enumerate(stations):
         for site, columns in sites.items():
@@ -97,14 +105,14 @@ def open_logger(url: str, layout: TableLayout | None = None) -> Logger:
     """Understand a text file from its two ends, without reading the rest."""
     head = read_content(url, 0, GLIMPSE_BYTES)
     if head.startswith((*WORKBOOKS, b"PAR1", b"\xff\xfe", b"\xfe\xff")) or b"\n" not in head:
-        raise InputError(f"{url} cannot be read line by line.")
+        raise NotLinesError(f"{url} cannot be read line by line.")
     if len(head) == GLIMPSE_BYTES:
         start = max(storage.filesystem(url).size(url) - GLIMPSE_BYTES, GLIMPSE_BYTES)
         head = head[: head.rfind(b"\n") + 1] + read_content(url, start).partition(b"\n")[2]
     table = to_table(head[: head.rfind(b"\n") + 1], url, layout or TableLayout())
     (columns, *others), station = _sites(table).values(), table.find("station")
     rows, times, clock = timed_rows(table, Clock.of(table), list(columns.values()), [station], lenient=True)
-    if others or len(set(rows.labels(station))) > 1:
+    if others or len(rows.groups(station)[0]) > 1:
         raise _several(table)
     step = _step(rows, times)
     raw = _is_raw(step, columns)
@@ -179,7 +187,7 @@ def _step(rows: Rows, times: Times) -> pd.Timedelta:
     """The usual time between rows, rounded to whole minutes or seconds where a clock's jitter blurs it."""
     gaps = np.diff(np.sort(times)) / np.timedelta64(1, "s")
     if not (gaps > 0).any():
-        raise InputError(f"{rows.table.url} is too short: a record needs rows at two times or more.")
+        raise TooShortError(f"{rows.table.url} is too short: a record needs rows at two times or more.")
     gaps = gaps[gaps > 0]
     short = np.quantile(gaps, 0.25, method="lower")
     seconds = float(np.median(gaps[(gaps >= 0.67 * short) & (gaps < 1.5 * short)]))
@@ -220,7 +228,7 @@ def _on_steps(frame: pd.DataFrame, step: pd.Timedelta, rows: Rows) -> pd.DataFra
             f"{rows.table.url}: its rows keep to no regular step; the commonest is {step.total_seconds():g} s."
         )
     rows.dropped.update(+Counter({"rows: between two steps": int((~near).sum())}))
-    merged = merge_repeats(frame.assign(time=slots)[near], ["time"], rows.dropped).set_index("time")
+    merged = merge_repeats(frame.drop(columns="time").set_axis(slots)[near], rows.dropped)
     first, last = merged.index[[0, -1]]
     start = pd.Timestamp(first * size + phase, unit="us")
     index = pd.date_range(start, periods=last - first + 1, freq=step, name="time", unit="ns")

@@ -20,6 +20,7 @@ from stormscale.readers.times import Times
 
 COLUMNS = ("time", "date", "station", *STATION_ATTRIBUTES)
 DRY_SPELL = pd.Timedelta(hours=24)
+_HOUR_US = 3_600_000_000
 _WIND_FIRST = sorted(STATION_ATTRIBUTES, key=lambda ours: ours != "wind_speed")
 
 
@@ -46,8 +47,8 @@ def combine(parts: Iterable[Reports]) -> Reports:
     """Files may share a station and an hour, as when one holds the wind and another the rain."""
     parts = list(parts)
     dropped = sum((Counter(part.dropped) for part in parts), Counter())
-    frames = [part.frame for part in parts if len(part.frame)] or [_frame(np.array([], "M8[ns]"), [], {})]
-    frame = merge_repeats(pd.concat(frames, ignore_index=True), ["time", "station"], dropped)
+    frames = [part.frame for part in parts if len(part.frame)] or [_frame(np.array([], "M8[s]"), [], {})]
+    frame = _merged(pd.concat(frames, ignore_index=True), dropped)
     wet = frame["dew_point_temperature"] > frame["air_temperature"] + 1
     dropped += Counter({"dew_point_temperature: above the temperature": int(wet.sum())})
     frame.loc[wet, "dew_point_temperature"] = np.nan
@@ -77,24 +78,35 @@ def read_reports(source: Source, layout: TableLayout, stations: pd.DataFrame) ->
         times = times + np.median(np.diff(np.unique(times)))
     times, frames, strangers = _midnights(times), [], set[str]()
     for site, columns in sites.items():
-        if label:
-            codes, names = pd.factorize(rows.labels(label))
-        else:
-            codes, names = np.zeros(len(rows), int), np.array([site or _station_of(table, ids, values[0])])
-        found = np.array([ids.get(_id_key(name), "") for name in names], object)
-        strangers.update(names[found == ""])
-        keep = (found != "")[codes]
+        names, codes = rows.groups(label)
+        names = names if label else [site or _station_of(table, ids, values[0])]
+        found = [ids.get(_id_key(name)) for name in names]
+        strangers.update(name for name, station in zip(names, found, strict=True) if station is None)
+        keep = np.array(found, bool).take(codes)
         own = rows.where(keep)
         measured = {ours: own.numbers(column, ours) for ours, column in columns.items()}
-        frames.append(_with_dry_hours(_frame(times[keep], found[codes[keep]], measured)))
+        frames.append(
+            _with_dry_hours(_frame(times[keep], pd.array(found, dtype=str).take(codes[keep]), measured))
+        )
     frame = pd.concat(frames, ignore_index=True)
-    return Reports(frame, dict(rows.dropped), tuple(map(str, strangers)))
+    return Reports(frame, dict(rows.dropped), tuple(strangers))
 
 
 def _frame(times: Times, stations: Iterable[str], measured: dict[str, np.ndarray]) -> pd.DataFrame:
+    if (direction := measured.get("wind_from_direction")) is not None:
+        direction[direction == 360] = 0
     keys = {"time": times.astype("datetime64[ns]"), "station": pd.Series(stations, dtype=str)}
-    frame = pd.DataFrame(keys | dict.fromkeys(STATION_ATTRIBUTES, np.nan) | measured)
-    return frame.assign(wind_from_direction=frame["wind_from_direction"] % 360)
+    return pd.DataFrame(keys | dict.fromkeys(STATION_ATTRIBUTES, np.nan) | measured, copy=False)
+
+
+def _merged(frame: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
+    """One row for each second and station, in that order."""
+    codes, stations = pd.factorize(frame["station"], sort=True)
+    seconds, count = frame["time"].to_numpy().view(np.int64) // 10**9, max(len(stations), 1)
+    values = merge_repeats(frame[list(STATION_ATTRIBUTES)].set_axis(seconds * count + codes), dropped)
+    seconds, codes = np.divmod(values.index.to_numpy(), count)
+    keys = pd.DataFrame({"time": (seconds * 10**9).view("datetime64[ns]"), "station": stations.take(codes)})
+    return pd.concat([keys, values.reset_index(drop=True)], axis=1)
 
 
 def _id_key(name: str) -> str:
@@ -141,10 +153,11 @@ def _station_of(table: Table, ids: dict[str, str], column: str) -> str:
 
 def _midnights(times: Times) -> Times:
     """Hourly reports write midnight as 23:59, for want of an hour 24."""
-    past = times - times.astype("datetime64[h]")
-    late = past >= np.timedelta64(59, "m")
-    hourly = np.mean(late | (past == np.timedelta64(0))) > 0.9
-    return np.where(late & hourly, times.astype("datetime64[h]") + 1, times)
+    past = times.view(np.int64) % _HOUR_US
+    late = past >= _HOUR_US * 59 // 60
+    if not late.any() or np.mean(late | (past == 0)) < 0.9:
+        return times
+    return np.where(late, times.astype("datetime64[h]") + 1, times)
 
 
 def _with_dry_hours(frame: pd.DataFrame) -> pd.DataFrame:

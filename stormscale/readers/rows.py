@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from stormscale.errors import InputError
 from stormscale.readers.layouts import column_key
-from stormscale.readers.tables import Table
+from stormscale.readers.tables import REPEATING, Table
 from stormscale.readers.units import (
     BLANKS,
     CODES,
@@ -30,6 +30,10 @@ from stormscale.readers.units import (
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
+
+# What a cell turns out to be. A bare number still lacks its unit, and a final one is in ours.
+_BARE, _FINAL, _CODE, _UNREADABLE, _IMPOSSIBLE = range(5)
+_REASONS = {_CODE: "missing-value code", _UNREADABLE: "unreadable", _IMPOSSIBLE: "impossible"}
 
 _NUMBER = re.compile(r"([+-]?(?:\d[\d.,' ]*\d|\d\.?|[.,]\d+)(?:e[+-]?\d+)?) ?(\D.*)?")
 _ALL_CLEAR = BLANKS | {"0", "ok", "good", "valid", "false"}
@@ -46,8 +50,11 @@ class Rows:
     dropped: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, table: Table, columns: Iterable[str | None], *, lenient: bool = False) -> "Rows":
-        cells = table.cells(filter(None, columns), lenient=lenient)
+    def of(
+        cls, table: Table, columns: Iterable[str | None], times: Sequence[str] = (), *, lenient: bool = False
+    ) -> "Rows":
+        kinds = dict.fromkeys(filter(None, columns), REPEATING) | dict.fromkeys(times, pa.string())
+        cells = table.cells(kinds, lenient=lenient)
         return cls(table, cells, np.arange(len(cells)) + table.first_line)
 
     def __len__(self) -> int:
@@ -67,7 +74,7 @@ class Rows:
 
     def text(self, column: str) -> pa.Array:
         try:
-            return self.cells[column].combine_chunks().cast(pa.string()).fill_null("")
+            return self.cells[column].cast(pa.string()).combine_chunks().fill_null("")
         except pa.ArrowException:
             raise InputError(f"{self.table.url}: {column} holds neither text, numbers nor times.") from None
 
@@ -76,52 +83,58 @@ class Rows:
         found = [pc.match_substring_regex(self.text(column), r"\pN") for column in columns]
         return np.any([mask.to_numpy(zero_copy_only=False) for mask in found], axis=0)
 
-    def labels(self, column: str | None) -> NDArray[np.object_]:
-        """Names and ids. 466920.0 and 466,920 are what spreadsheets make of 466920."""
+    def groups(self, column: str | None) -> tuple[list[str], NDArray[np.intp]]:
+        """The names or ids in a column, and each row's place among them. With no column, all rows are called ""."""
         if column is None:
-            return np.full(len(self), "", object)
-        coded = self.text(column).dictionary_encode()
-        return np.array([*map(_label, coded.dictionary.to_pylist())], object)[coded.indices.to_numpy()]
+            return [""], np.zeros(len(self), np.intp)
+        distinct, indices = self._distinct(column)
+        present = np.flatnonzero(np.bincount(indices, minlength=len(distinct)))
+        places = np.zeros(len(distinct), np.intp)
+        places[present], names = pd.factorize(
+            np.array([*map(_label, distinct.take(present).to_pylist())], object)
+        )
+        return list(names), places.take(indices)
+
+    def labels(self, column: str | None) -> NDArray[np.object_]:
+        names, places = self.groups(column)
+        return np.array(names, object).take(places)
 
     def numbers(self, column: str | None, ours: str, *, strict: bool = False) -> Numbers:
         """Values in our unit. What is unreadable or impossible is an error if `strict`, and else NaN."""
         if column is None:
             return np.full(len(self), np.nan)
-        quantity = QUANTITIES[ours]
-        written, worded, bare, unreadable = self._parse(column, quantity)
-        unit = self._unit(column, ours) if np.isfinite(written[bare]).any() else None
-        values = np.where(bare, written * unit.scale + unit.offset, written) if unit else written
-        coded = np.isin(written, NUMERIC_CODES) | np.isin(values, quantity.codes) | worded
-        impossible = ~coded & ((values < quantity.low) | (values > quantity.high))
-        if unit is None:
-            self._refuse_other_unit(column, ours, values[~coded & np.isfinite(values)])
-        if strict:
-            self.refuse(unreadable, column, "which is not a number.")
-            self.refuse(impossible, column, f"but {ours} lies from {quantity.low:g} to {quantity.high:g}.")
-        for reason, mask in (
-            ("missing-value code", coded),
-            ("impossible", impossible),
-            ("unreadable", unreadable),
-        ):
-            self.dropped.update({f"{ours}: {reason}": count} if (count := int(mask.sum())) else {})
-        return np.where(coded | impossible, np.nan, values)
+        quantity, (distinct, indices) = QUANTITIES[ours], self._distinct(column)
+        written, kinds = _read_cells(distinct, quantity, self.table.decimal)
+        unit = self._unit(column, ours) if np.isfinite(written[kinds == _BARE]).any() else None
+        values = np.where(kinds == _BARE, written * unit.scale + unit.offset, written) if unit else written
+        kinds[(values < quantity.low) | (values > quantity.high)] = _IMPOSSIBLE
+        kinds[np.isin(written, NUMERIC_CODES) | np.isin(values, quantity.codes)] = _CODE
+        if unit is None and (kinds == _IMPOSSIBLE).any():
+            self._refuse_other_unit(
+                column, ours, values[indices][np.isin(kinds, (_BARE, _IMPOSSIBLE))[indices]]
+            )
+        causes = {
+            _UNREADABLE: "which is not a number.",
+            _IMPOSSIBLE: f"but {ours} lies from {quantity.low:g} to {quantity.high:g}.",
+        }
+        for kind in _REASONS.keys() & set(np.unique(kinds)):
+            bad = (kinds == kind)[indices]
+            if strict and kind in causes:
+                self.refuse(bad, column, causes[kind])
+            self.dropped.update(+Counter({f"{ours}: {_REASONS[kind]}": int(bad.sum())}))
+        return np.where(kinds >= _CODE, np.nan, values).take(indices)
 
     def flags(self, column: str | None) -> Numbers:
         """1 where a cell objects to its row, by anything but a zero or a word for good, and else 0."""
-        codes, labels = pd.factorize(pd.Series(self.labels(column), dtype=object))
-        return np.array([label.casefold() not in _ALL_CLEAR for label in labels], float)[codes]
+        names, places = self.groups(column)
+        return np.array([name.casefold() not in _ALL_CLEAR for name in names], float).take(places)
 
-    def _parse(self, column: str, quantity: Quantity) -> tuple[Numbers, Mask, Mask, Mask]:
-        """The numbers, and which cells are a code in letters, still lack their unit, or are unreadable."""
-        if pa.types.is_floating(self.cells[column].type) and not quantity.words.keys() & {"-9.8"}:
-            numbers = self.cells[column].cast(pa.float64()).to_numpy()
-            return numbers, np.zeros(len(self), bool), np.ones(len(self), bool), np.zeros(len(self), bool)
-        coded = self.text(column).dictionary_encode()
-        distinct = [_read_cell(text, quantity, self.table.decimal) for text in coded.dictionary.to_pylist()]
-        numbers, kinds = np.array(distinct, np.float64).reshape(-1, 2).T
-        indices = coded.indices.to_numpy()
-        kinds = kinds.astype(np.int8)[indices]
-        return numbers[indices], kinds == _CODE, kinds == _BARE, kinds == _UNREADABLE
+    def _distinct(self, column: str) -> tuple[pa.Array, NDArray[np.int32]]:
+        """Cells repeat, so each text is understood once: the texts, and each row's place among them."""
+        cells = self.cells[column]
+        coded = cells.combine_chunks() if cells.type == REPEATING and not cells.null_count else None
+        coded = coded or self.text(column).dictionary_encode()
+        return coded.dictionary, coded.indices.to_numpy()
 
     def _unit(self, column: str, ours: str) -> Unit | None:
         """The unit that the header or the settings state. A wind or a radius must have one."""
@@ -165,7 +178,21 @@ class Rows:
             )
 
 
-_BARE, _FINAL, _CODE, _UNREADABLE = range(4)
+def _read_cells(texts: pa.Array, quantity: Quantity, decimal: str) -> tuple[Numbers, NDArray[np.int8]]:
+    """The numbers as written, and each cell's kind. Arrow reads the plain ones."""
+    plain = pc.match_substring_regex(texts, rf"^-?\d+([{decimal}]\d+)?$")
+    plain = pc.and_not(
+        plain, pc.is_in(pc.replace_substring(texts, ",", "."), pa.array(quantity.words, pa.string()))
+    )
+    numbers = pc.replace_substring(pc.if_else(plain, texts, None), ",", ".").cast(pa.float64())
+    numbers, kinds = (
+        numbers.to_numpy(zero_copy_only=False, writable=True),
+        np.full(len(texts), _BARE, np.int8),
+    )
+    others = np.flatnonzero(~plain.to_numpy(zero_copy_only=False))
+    for index, text in zip(others, texts.take(others).to_pylist(), strict=True):
+        numbers[index], kinds[index] = _read_cell(text, quantity, decimal)
+    return numbers, kinds
 
 
 def _read_cell(text: str, quantity: Quantity, decimal: str) -> tuple[float, int]:
@@ -195,6 +222,7 @@ def _with_point(number: str, decimal: str) -> str:
 
 
 def _label(text: str) -> str:
+    """466920.0 and 466,920 are what spreadsheets make of the id 466920."""
     label = " ".join(
         unicodedata.normalize("NFC", re.sub(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f]", "", text)).split()
     )

@@ -80,7 +80,7 @@ def timed_rows(
     lenient: bool = False,
 ) -> tuple[Rows, Times, Clock]:
     """The rows that have a time. A stray line without one is counted; more are an error unless `lenient`."""
-    rows = Rows.of(table, [*clock.columns, *values, *labels], lenient=lenient)
+    rows = Rows.of(table, [*values, *labels], clock.columns, lenient=lenient)
     times, clock = clock.read(rows)
     timed = ~np.isnat(times)
     if not timed.all():
@@ -96,17 +96,21 @@ def timed_rows(
     return rows.where(timed), times[timed], clock
 
 
-def merge_repeats(frame: pd.DataFrame, keys: list[str], dropped: Counter[str]) -> pd.DataFrame:
-    """One sorted row for each key. Rows may repeat or complete each other; values that disagree are dropped."""
-    if not frame.duplicated(keys).any():
-        return frame.sort_values(keys, ignore_index=True)
-    groups = frame.groupby(keys)
+def merge_repeats(values: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
+    """One row for each number in the index, in order. Rows may repeat or complete each other; values that
+    disagree are dropped."""
+    if values.index.is_monotonic_increasing and values.index.is_unique:
+        return values
+    values = values.sort_index(kind="stable")
+    if values.index.is_unique:
+        return values
+    groups = values.groupby(level=0)
     lowest = groups.min()
     conflict = groups.max() - lowest > 1e-6
     dropped.update(
         +Counter({f"{ours}: repeated with another value": int(n) for ours, n in conflict.sum().items()})
     )
-    return lowest.mask(conflict).reset_index()
+    return lowest.mask(conflict)
 
 
 def describe_dropped(dropped: dict[str, int]) -> str:

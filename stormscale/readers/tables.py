@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -27,6 +28,7 @@ Source = storage.Location | pd.DataFrame
 HEAD_LINES = 200
 HEAD_CHARACTERS = 1 << 18
 SPACES = " "
+REPEATING = pa.dictionary(pa.int32(), pa.string())
 ZONE_IN_NAME = re.compile(r"(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?![a-z])", re.IGNORECASE)
 _VOCABULARY = frozenset(spelling for spellings in SPELLINGS.values() for spelling in spellings)
 
@@ -85,9 +87,9 @@ class Table:
                 return found[0]
         raise InputError(f"{self.url} has no column {theirs!r}. {suggestion(theirs, self.names)}")
 
-    def cells(self, names: Iterable[str], *, lenient: bool = False) -> pa.Table:
+    def cells(self, kinds: dict[str, pa.DataType], *, lenient: bool = False) -> pa.Table:
         """These columns, with a row for each line. A line with too many cells is an error unless `lenient`."""
-        wanted = list(dict.fromkeys(names))
+        wanted = list(kinds)
         if isinstance(self.body, pa.Table):
             return self.body.select(wanted)
         try:
@@ -95,9 +97,7 @@ class Table:
                 pa.BufferReader(self._separated(self.body)),
                 pyarrow.csv.ReadOptions(column_names=self.names, use_threads=len(self.body) > 1 << 22),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string()), check_utf8=False
-                ),
+                pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=kinds, check_utf8=False),
             )
         except pa.ArrowInvalid:
             places = [self.names.index(name) for name in wanted]
@@ -140,7 +140,7 @@ def read_table(source: Source, layout: TableLayout) -> Table:
     """A frame is read as a file of it would be."""
     if isinstance(source, pd.DataFrame):
         indexed = any(source.index.names) or isinstance(source.index, pd.DatetimeIndex)
-        return from_text(source.to_csv(index=indexed), "table", layout)
+        return _from_text(source.to_csv(index=indexed).encode(), "table", layout)
     url = storage.to_url(source)
     return to_table(read_content(url), url, layout)
 
@@ -149,11 +149,11 @@ def to_table(content: bytes, url: str, layout: TableLayout) -> Table:
     if content.startswith(b"PAR1"):
         return _from_parquet(content, url, layout)
     text, encoding = decode(content, url, layout.encoding)
-    return from_text(text, url, layout, encoding)
+    return _from_text(text.encode(), url, layout, encoding)
 
 
-def from_text(text: str, url: str, layout: TableLayout, encoding: str = "utf-8") -> Table:
-    body = text.encode().replace(b"\0", b"")
+def _from_text(body: bytes, url: str, layout: TableLayout, encoding: str = "utf-8") -> Table:
+    body = body.replace(b"\0", b"") if b"\0" in body else body
     lines = [line.decode(errors="ignore") for line in body[:HEAD_CHARACTERS].splitlines(True)[:HEAD_LINES]]
     if not "".join(lines).strip():
         raise InputError(f"{url} is empty.")
@@ -167,7 +167,7 @@ def from_text(text: str, url: str, layout: TableLayout, encoding: str = "utf-8")
     units = rows[top + 1] if top + 1 < len(rows) and _holds_units(rows[top + 1]) else []
     start = top + 1 + max(known.rows_below, bool(units))
     body = body[len("".join(lines[:start]).encode()) :]
-    _check_size(url, len(body) > limits.ROWS and body.count(b"\n"), len(names))
+    _check_size(url, np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")), len(names))
     decimal = _decimal_mark(cell for row in rows[start:] for cell in row)
     return Table(url, layout, _units(names, units), body, known, separator, decimal, start + 1, encoding)
 

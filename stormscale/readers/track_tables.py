@@ -43,7 +43,7 @@ def parse_table(table: Table) -> pd.DataFrame:
 def _timed(table: Table, columns: list[str | None], place: list[str]) -> tuple[Rows, np.ndarray]:
     """The rows that are fixes, and their times. Tracks are in UTC the world over."""
     clock = Clock.of(table, default_zone="UTC")
-    rows = Rows.of(table, [*clock.columns, *columns])
+    rows = Rows.of(table, columns, clock.columns)
     rows = rows.where(rows.filled(clock.columns) & rows.filled(place))
     times, _ = clock.read(rows)
     clock.refuse_unread(rows, np.isnat(times))
