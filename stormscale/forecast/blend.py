@@ -17,7 +17,7 @@ BOLDNESS_PRIOR = np.array([-3, 0, 0])  # Logarithms of weights.
 
 @dataclass(frozen=True)
 class Tuning:
-    """How the experts are weighted. benchmarks/warning.py chooses it with storms left out."""
+    """How the experts are weighted. benchmarks/warning.py also chooses it with storms left out."""
 
     memory: float = 100  # Steps.
     sharpness: float = 1  # The power of an expert's likelihood.

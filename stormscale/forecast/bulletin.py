@@ -97,7 +97,7 @@ class Bulletins:
         return next((status for status, applies in rules.items() if applies), "ok")
 
     def _age(self, latest: _Reading, now: float) -> float:
-        """The most that its time, its arrival or the empty rows since prove. A time with no zone may be in any."""
+        """The most that its time (in any zone, if it has none), its arrival or the empty rows since prove."""
         latest_moment = latest.time if self.subject.utc else latest.time + WESTMOST_ZONE
         return max(now - latest_moment.timestamp(), now - latest.arrived, self.missing * self.step_seconds)
 
@@ -112,7 +112,7 @@ class Bulletins:
         return pd.DataFrame(dict(zip(columns, parts, strict=True)))
 
     def _warnings(self, reading: _Reading | None) -> list[dict[str, Any]]:
-        """Without a forecast a warning stays in force, and the absence of one is unknown rather than false."""
+        """Without a forecast a warning stays in force, and where there is none the state is unknown."""
         return [
             {
                 "threshold": alarm.threshold,

@@ -37,8 +37,8 @@ class Intervals:
         leads = np.arange(1, horizons + 1)
         self.due_forecasts, self.due_scales, self.due_spreads = Due(leads), Due(leads), Due(leads)
         self.recent, self.usual = Fading(20, 0.05, strength=0.1), Fading(100, 0.05, strength=0.3)
-        self.growth, self.level = Fading(150, leads**0.35, strength=8), Fading(150)
-        self.factors = [_Factor(lead) for lead in leads]
+        self.growth, self.level = Fading(150, leads.astype(float) ** 0.35, strength=8), Fading(150)
+        self.factors = [_Factor(lead) for lead in leads.tolist()]
 
     def extend(self, values: Array, forecasts: Array) -> Array:
         """[lower and upper, origin, horizon − 1]"""

@@ -32,7 +32,7 @@ class Feed:
         self.behind = 0
 
     def history(self, *, growing: bool) -> pd.DataFrame:
-        """The last `HISTORY` steps. Unless the file is `growing`, its last line may do without a line break."""
+        """The last `HISTORY` steps. Unless the file is `growing`, its last line needs no line break."""
         self.tail.changed()
         lines = self._reread()
         if (last := self.tail.unfinished).strip() and not growing:

@@ -5,7 +5,7 @@ import time
 
 from stormscale import storage
 
-MOST_BYTES = 4_000_000
+MOST_BYTES = 8_000_000
 MARK_BYTES = 512
 
 

@@ -128,7 +128,8 @@ def test_raw_samples_in_scraps_give_the_minutes_of_the_whole_file(tmp_path):
         with logged.path.open("a") as file:
             file.write(text[start : start + 1777])
         minutes.append(logged.feed.news())
-    assert len(whole := read_record(str(logged.path)).frame) == 5
+    whole = read_record(str(logged.path)).frame
+    assert len(whole) == 5
     np.testing.assert_allclose(pd.concat(minutes), whole)
 
 
