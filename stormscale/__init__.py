@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from stormscale.errors import InputError
+from stormscale.errors import DamagedError, InputError
 
 # Each function is imported on first use, so that only those which need torch or Ray pay for them.
 _MODULES = {
@@ -23,7 +23,7 @@ _MODULES = {
     "run": "run",
 }
 
-__all__ = ["InputError", *_MODULES]
+__all__ = ["DamagedError", "InputError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

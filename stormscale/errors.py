@@ -11,8 +11,11 @@ class InputError(Exception):
     """Bad input or settings. The message names the place, the cause and the way out."""
 
 
-class DamagedError(InputError):
-    """Something that stormscale stored is missing or has changed since."""
+class DamagedError(Exception):
+    """Something that stormscale stored is missing or has changed since.
+
+    It is no `InputError`, so that code which sets bad input aside lets it through to be repaired.
+    """
 
     def __init__(self, url: str, cause: str) -> None:
         super().__init__(url, cause)

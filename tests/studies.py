@@ -58,5 +58,5 @@ class Study:
     def copy(self, folder):
         """The same study with its workspace as it stands."""
         copy = Study(folder, [], **self.settings)
-        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+        shutil.copytree(self.folder, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("runs"))
         return copy

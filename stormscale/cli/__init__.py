@@ -4,11 +4,10 @@ import logging
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
-from stormscale.errors import BusyError, InputError, without_secrets
+from stormscale.errors import BusyError, DamagedError, InputError, without_secrets
 
 # Each command is the function of its name in the module given here.
 COMMANDS = {
@@ -28,6 +27,15 @@ COMMANDS = {
 
 SUMMARY = "Typhoon wind: WRF to Zarr, grid-wide surrogates, and short-term forecasts."
 
+NOT_WORTH_A_RETRY = (
+    InputError,
+    DamagedError,
+    PermissionError,
+    NotADirectoryError,
+    IsADirectoryError,
+    FileExistsError,
+)
+
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -41,8 +49,7 @@ def _tell(message: str) -> None:
 def application() -> typer.Typer:
     app = typer.Typer(help=SUMMARY, add_completion=False, no_args_is_help=True, rich_markup_mode=None)
     for name, module in COMMANDS.items():
-        if find_spec(f"stormscale.cli.{module}"):
-            app.command(name)(getattr(import_module(f"stormscale.cli.{module}"), name))
+        app.command(name)(getattr(import_module(f"stormscale.cli.{module}"), name))
     return app
 
 
@@ -54,7 +61,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         typer.main.get_command(application())(prog_name="stormscale")
-    except (InputError, PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError) as error:
+    except NOT_WORTH_A_RETRY as error:
         _tell(f"error: {error}")
         sys.exit(2)
     except Exception as error:

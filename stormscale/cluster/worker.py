@@ -8,7 +8,7 @@ import ray
 
 from stormscale.cluster import tasks
 from stormscale.cluster.metrics import set_gauge
-from stormscale.errors import InputError
+from stormscale.errors import DamagedError, InputError
 
 
 @dataclass(frozen=True)
@@ -38,5 +38,5 @@ def execute(task: tasks.Task[Any], *, in_tune: bool = False) -> Outcome:
     tasks.placement.set(tasks.Placement(bool(ray.get_gpu_ids()), report))
     try:
         return Outcome(task())
-    except InputError as error:
+    except (InputError, DamagedError) as error:
         return Outcome(error=error)

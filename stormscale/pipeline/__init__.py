@@ -22,6 +22,7 @@ STAGES = ("ingest", "features", "train", "benchmark", "publish", "report")
 
 
 class Pipeline(Section):
+    description: str = ""
     workspace: Url = Field("workspace", validate_default=True)
     storms: Storms | None = None
     wrf: Wrf | None = None

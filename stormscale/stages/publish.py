@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from stormscale.errors import DamagedError, InputError
+from stormscale.errors import InputError
 from stormscale.stages.features import Features
 from stormscale.stages.gate import Duel, next_anchor, objections
 from stormscale.stages.job import Job, Step
@@ -162,8 +162,6 @@ def _score(_: Folder, *arguments: Any) -> dict[str, Any]:
 
     try:
         scores = gate_scores(*arguments)
-    except DamagedError:
-        raise
     except InputError:
         scores = {"finite": False}
     return scores if scores["finite"] else {"rmse": None, "coverage": None}
