@@ -124,23 +124,39 @@ class Atlas:
             "zmin": scale.low,
             "zmax": scale.high,
             "zsmooth": "best",
-            "colorscale": list(
-                zip(np.linspace(0, 1, len(scale.colours)).tolist(), scale.colours, strict=True)
-            ),
+            "colorscale": colours.stops(scale.colours),
             "colorbar": bar
             | {
                 "outlinewidth": 0,
                 "ypad": 0,
-                "title": {"text": f"{scale.title} ({scale.unit})", "side": "bottom"},
+                "title": {"text": f"{scale.title} ({scale.unit})", "side": "bottom", "font": {"size": 12}},
             },
             "hovertemplate": f"%{{z:.1f}} {scale.unit}<extra></extra>",
         }
         xaxis = _axis(self.basemap.x_ticks, self.columns)
         yaxis = _axis(self.basemap.y_ticks, self.rows) | {"scaleanchor": "x", "constraintoward": "top"}
         layout = {"margin": {"l": 50, "r": 4, "t": 6, "b": 80}, "hoverdistance": 5}
-        return Chart(title, "", "", [shading, *self._land, *above], caption, xaxis, yaxis, layout)
+        return Chart(title, "", "", [shading, {"layer": "land"}, *above], caption, xaxis, yaxis, layout)
 
-    @cached_property
+    @property
+    def layers(self) -> list[tuple[str, list[Trace]]]:
+        """What `map` and `region` ask the page for."""
+        lat, lon = self._outline
+        coast_lat, coast_lon = self.grid.position(*self.basemap.coast)
+        outline = stroke(lon, lat, INK, 1, fill="toself", fillcolor="#fbdc9b60")
+        return [
+            ("land", self._land),
+            ("domain", [outline, stroke(self.eastings(coast_lon), coast_lat, INK, 0.8)]),
+        ]
+
+    @property
+    def _outline(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        corners = np.array([(0, 0), (0, 1), (1, 1), (1, 0), (0, 0)]) * np.subtract(self.grid.shape, 1)
+        y, x = (np.interp(np.linspace(0, 4, 81), range(5), side) for side in corners.T)
+        lat, lon = self.grid.position(x, y)
+        return lat, self.eastings(lon)
+
+    @property
     def _land(self) -> list[Trace]:
         stations = self.domain.stations
         marker = {"symbol": "triangle-up", "size": 9, "color": "#fff", "line": {"color": INK, "width": 1}}
@@ -164,17 +180,7 @@ class Atlas:
 
     def region(self, title: str, tracks: Sequence[Trace], reach: float) -> Chart:
         """Tracks by longitude and latitude around the domain's outline, to `reach` degrees beyond it."""
-        height, width = (size - 1 for size in self.grid.shape)
-        edge = np.linspace(0, 1, 21)
-        x, y = np.r_[edge, edge * 0 + 1, 1 - edge, edge * 0], np.r_[edge * 0, edge, edge * 0 + 1, 1 - edge]
-        lat, lon = self.grid.position(x * width, y * height)
-        lon = self.eastings(lon)
-        coast_lat, coast_lon = self.grid.position(*self.basemap.coast)
-        traces = [
-            stroke(lon, lat, INK, 1, fill="toself", fillcolor="#fbdc9b60"),
-            stroke(self.eastings(coast_lon), coast_lat, INK, 0.8),
-            *tracks,
-        ]
+        lat, lon = self._outline
         xaxis = {"range": [lon.min() - reach, lon.max() + reach]}
         stretch = 1 / max(np.cos(np.radians(lat.mean())), 0.2)
         yaxis = {
@@ -182,7 +188,9 @@ class Atlas:
             "scaleanchor": "x",
             "scaleratio": stretch,
         }
-        return Chart(title, "Longitude (°E)", "Latitude (°N)", traces, "", xaxis, yaxis)
+        return Chart(
+            title, "Longitude (°E)", "Latitude (°N)", [{"layer": "domain"}, *tracks], "", xaxis, yaxis
+        )
 
 
 def _axis(ticks: dict[float, str], cells: NDArray[np.intp]) -> dict[str, Any]:

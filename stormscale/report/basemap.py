@@ -17,7 +17,7 @@ MOST_CELLS_ACROSS = 150
 
 @dataclass(frozen=True)
 class Basemap:
-    """Terrain has a contour every `terrain_step_m`. The ticks give labels by place on the lower and left edges."""
+    """Terrain has a contour every `terrain_step_m`. The ticks label places on the lower and left edges."""
 
     coast: Lines
     terrain: Lines

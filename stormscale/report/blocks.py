@@ -9,12 +9,13 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic_core import to_json
 
-from stormscale.report.charts import Chart
-from stormscale.report.colours import Style, style
+from stormscale.report.charts import Chart, Trace
 from stormscale.report.columns import Cell, cells, heading
 from stormscale.workspace.exports import to_csv
 
-MOST_ROWS_SHOWN, MOST_ROWS_EXPORTED = 200, 10_000
+Tables = Mapping[str, pd.DataFrame]
+
+ROWS_IN_SIGHT, MOST_ROWS_SHOWN, MOST_ROWS_EXPORTED = 14, 200, 10_000
 
 
 def pack(content: bytes) -> str:
@@ -22,16 +23,24 @@ def pack(content: bytes) -> str:
     return base64.b64encode(gzip.compress(content, 4, mtime=0)).decode()
 
 
+def pack_json(value: Any) -> str:
+    return pack(to_json(value, inf_nan_mode="null", fallback=lambda array: array.tolist()))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 @dataclass(frozen=True)
 class Table:
-    """`frame` is offered as `name`.csv. The page shows `view`, if there is one, and else the frame."""
+    """`frame` is offered as `name`.csv. The page shows `view`, if there is one, and else the frame.
+
+    Its title and note are in assets/wording.toml, as are those of a section.
+    """
 
     name: str
-    title: str
     frame: pd.DataFrame
-    note: str = ""
     view: pd.DataFrame | None = None
-    folded: bool = False
 
     def __bool__(self) -> bool:
         return not self.frame.empty
@@ -50,14 +59,15 @@ class Table:
 
     @property
     def limits(self) -> str:
-        if len(self.frame) > MOST_ROWS_EXPORTED:
-            return (
-                f"The CSV has the first {MOST_ROWS_EXPORTED:,} of {len(self.frame):,} rows. "
-                f"All are stored with the results, as {self.name}.parquet."
-            )
-        if len(self.shown) > MOST_ROWS_SHOWN:
-            return f"These are the first {MOST_ROWS_SHOWN} of {len(self.shown):,} rows. The CSV has all."
-        return ""
+        rows, exported = len(self.shown), len(self.frame)
+        remarks = {
+            f"{rows} rows.": ROWS_IN_SIGHT < rows <= MOST_ROWS_SHOWN,
+            f"These are the first {MOST_ROWS_SHOWN} of {rows:,} rows.": rows > MOST_ROWS_SHOWN,
+            f"The CSV is cut at {MOST_ROWS_EXPORTED:,} of the {exported:,} rows in the stored results.": (
+                exported > MOST_ROWS_EXPORTED
+            ),
+        }
+        return " ".join(remark for remark, holds in remarks.items() if holds)
 
     @property
     def packed(self) -> str:
@@ -72,22 +82,22 @@ class Figure:
     title: str
     charts: Sequence[Chart]
     note: str = ""
-    shape: Literal["small", "wide", "map", "storm"] = "small"
+    shape: Literal["small", "wide", "tall", "map", "storm"] = "small"
     hours: Mapping[str, Any] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.charts)
 
     @property
-    def legend(self) -> dict[str, Style]:
-        names = (trace.get("legendgroup") for chart in self.charts for trace in chart.traces)
-        styles = {name: style(name) for name in names if name}
-        return styles if len(styles) > 1 else {}
+    def legend(self) -> dict[str, Trace]:
+        """A trace of each name, unless there is only one name."""
+        traces = (trace for chart in self.charts for trace in chart.traces)
+        named = {trace["legendgroup"]: trace for trace in traces if trace.get("legendgroup")}
+        return named if len(named) > 1 else {}
 
     @property
     def packed(self) -> str:
-        content = {"charts": [chart.plot for chart in self.charts], "hours": self.hours}
-        return pack(to_json(content, inf_nan_mode="null", fallback=lambda array: array.tolist()))
+        return pack_json({"charts": [chart.plot for chart in self.charts], "hours": self.hours})
 
 
 @dataclass(frozen=True)
@@ -110,8 +120,6 @@ class Section:
     """Empty blocks are left out of the page, and so is a section with nothing else."""
 
     id: str
-    title: str
-    lead: str
     blocks: Sequence[Block]
 
     def __bool__(self) -> bool:
@@ -124,7 +132,7 @@ class Answer:
 
     question: str
     headline: str
-    unit: str
+    remark: str
     text: str
     measure: str
     bars: Mapping[str, float]
@@ -136,3 +144,18 @@ class Answer:
 class Alert:
     title: str
     lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one subject adds to the page.
+
+    `scope` holds short phrases for the header. `layers` names traces that many charts share: they are stored
+    once, and a chart asks for them with `{"layer": name}`.
+    """
+
+    scope: Sequence[str] = ()
+    alerts: Sequence[Alert] = ()
+    answers: Sequence[Answer] = ()
+    sections: Sequence[Section] = ()
+    layers: Sequence[tuple[str, Sequence[Trace]]] = ()

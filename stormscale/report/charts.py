@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from stormscale.report.colours import GREY, style
+from stormscale.report.columns import heading
 
 Trace = dict[str, Any]
 
@@ -82,6 +84,16 @@ def bars(name: str, x: ArrayLike, y: ArrayLike) -> Trace:
     return {"type": "bar", "name": style(name).label, "x": compact(x), "y": compact(y), "marker": marker}
 
 
+def grouped_bars(title: str, scores: pd.DataFrame, by: str, measure: str) -> Chart:
+    """A bar for each model, at each value of the column `by`."""
+    traces = [
+        bars(model, [], rows[measure]) | {"x": as_text(rows[by]), "legendgroup": model}
+        for model, rows in scores.groupby("model", sort=False)
+    ]
+    axis = "{} ({})".format(*heading(measure))
+    return Chart(title, "", axis, traces, xaxis={"type": "category"}, layout={"bargap": 0.35})
+
+
 def guide(x: Sequence[Any], y: Sequence[Any]) -> Trace:
     """A reference line."""
     pen = {"color": GREY, "width": 1, "dash": "dash"}
@@ -106,7 +118,7 @@ def scatter(title: str, caption: str, across: str, up: str, x: ArrayLike, y: Arr
     pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
     top = float(pairs.max(initial=1)) * 1.04
     dots = pairs[:, np.argsort(pairs.sum(axis=0))[spread(pairs.shape[1], MOST_DOTS)]]
-    marker = {"color": style(up).colour, "size": 4, "opacity": 0.4}
+    marker = {"color": style(up).colour, "size": 4, "opacity": 0.4 if pairs.shape[1] > 300 else 0.7}
     traces = [line(up, *dots, mode="markers", marker=marker, legendgroup=None), guide([0, top], [0, top])]
     if pairs.size and np.ptp(pairs[0]):
         ends = np.array([pairs[0].min(), pairs[0].max()])
@@ -129,7 +141,7 @@ def histogram(title: str, name: str, what: str, errors: ArrayLike, reach: float)
         x = np.linspace(-reach, reach, 61)
         density = np.exp(-0.5 * ((x - values.mean()) / deviation) ** 2) / deviation / np.sqrt(2 * np.pi)
         traces.append(line("normal", x, density, width=1.4))
-        caption = f"mean {values.mean():+.2f}, deviation {deviation:.2f} m/s"
+        caption = f"{values.mean():+.2f} ± {deviation:.2f} m/s".replace("-", "−")
     return Chart(title, f"{what} (m/s)", "Density (s/m)", traces, caption)
 
 

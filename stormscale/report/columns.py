@@ -83,7 +83,8 @@ MISSING = "–"
 
 class Cell(NamedTuple):
     text: str
-    interval: str = ""
+    interval: str
+    lowest: bool
 
 
 Name = str | tuple[str, str]
@@ -93,12 +94,15 @@ def heading(name: Name) -> tuple[str, str]:
     """A column's heading and unit. A pair (measure, label) holds that measure, and is headed by the label."""
     if isinstance(name, tuple):
         return name[1], heading(name[0])[1]
-    return COLUMNS.get(name, (name.replace("_", " ").capitalize(), ""))[:2]  # type: ignore[return-value]
+    return COLUMNS.get(name, (name.replace("_", " ").capitalize(), "", ""))[:2]
 
 
 def cells(table: pd.DataFrame) -> dict[Name, list[Cell]]:
-    """The text of each column. `X_lower` and `X_upper` are set under `X`, as its interval."""
-    columns = {}
+    """The text of each column. `X_lower` and `X_upper` are set under `X`, as its interval.
+
+    Of MAEs that stand side by side, the lowest is marked.
+    """
+    columns, rivals = {}, [name for name in table.columns if name[0] == "mae"]
     for name in table.columns:
         if str(name).endswith(BOUNDS):
             continue
@@ -110,7 +114,8 @@ def cells(table: pd.DataFrame) -> dict[Name, list[Cell]]:
             intervals = [
                 f"{_write(low, form)} to {_write(up, form)}" if low < up else "" for low, up in pairs
             ]
-        columns[name] = list(map(Cell, texts, intervals))
+        lowest = table[name] == table[rivals].min(axis=1) if name in rivals else [False] * len(table)
+        columns[name] = list(map(Cell, texts, intervals, lowest))
     return columns
 
 

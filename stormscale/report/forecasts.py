@@ -1,17 +1,12 @@
 """The forecast benchmark across its records: which model to trust, and the tables behind that."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
 from stormscale.report import records
-from stormscale.report.blocks import Answer, Figure, Section, Table
+from stormscale.report.blocks import Answer, Figure, Part, Section, Table, Tables, count
 from stormscale.report.charts import Chart, guide, line
 from stormscale.report.columns import across
-from stormscale.report.page import Part, count
-
-Tables = Mapping[str, pd.DataFrame]
 
 SERIES = ["record", "quantity"]
 
@@ -20,14 +15,7 @@ def describe(tables: Tables) -> Part:
     """`tables` are the benchmark's, by name."""
     ratios = _overall(tables["ranking"])
     best = str(ratios.index[0]) if len(ratios) else tables["scores"].model.iloc[0]
-    section = Section(
-        "forecasts",
-        "Forecast models",
-        "Each model forecasts the test span at the end of a record, step by step, from the past alone. "
-        "Persistence repeats the last measurement. A series is one record's mean wind or its peak wind. "
-        "The 90% intervals describe what that anemometer will read.",
-        [_by_horizon(tables), *_main_tables(tables, best), *_further_tables(tables, best)],
-    )
+    section = Section("forecasts", [_by_horizon(tables), *_tables(tables, best)])
     return Part(
         scope=[count(tables["records"].record.nunique(), "anemometer record")],
         answers=[_answer(tables, ratios, best)],
@@ -51,20 +39,20 @@ def _answer(tables: Tables, ratios: pd.Series, best: str) -> Answer:
         headline = best
         unit = "has the lowest error" if better > worse else "leads, but not clearly"
         text = (
-            f"Its MAE is {1 - ratio:.1%} below that of persistence. Of {count(cases, 'case')} (series × horizon) "
-            f"it is clearly better in {better} and clearly worse in {worse}, at 95% confidence."
+            f"Its MAE is {1 - ratio:.1%} below that of repeating the last measurement. Of {cases} cases "
+            f"(series × horizon) it is clearly better than that in {better} and clearly worse in {worse}."
         )
         if len(ratios) > 1 and ratios.iloc[1] < 1.01 * ratio:
-            text += f" {ratios.index[1]} is within 1% of it."
+            text += f" `{ratios.index[1]}` is within 1% of it."
     coverage = tables["coverage"][tables["coverage"].model == best]
     peaks = tables["records"].peak_in_test
     shares = {
-        f"of measurements fell inside the 90% intervals of {best}": coverage.coverage.mean(),
+        f"of measurements fell inside the 90% intervals of `{best}`": coverage.coverage.mean(),
         "did so in the windiest tenth of its forecasts": coverage.coverage_windiest.mean(),
     }
     facts = [(f"{share:.0%}", meaning) for meaning, share in shares.items() if np.isfinite(share)]
-    caution = "" if peaks.all() else ". The others miss it: try split 3:1:6"
-    facts.append((f"{peaks.sum()} of {len(peaks)}", f"test spans hold their series' strongest wind{caution}"))
+    caution = "" if peaks.all() else "; the others miss it"
+    facts.append((f"{peaks.sum()} of {len(peaks)}", f"test spans hold the storm's peak{caution}"))
     measure = "MAE as a share of persistence's, geometric mean over series and horizons"
     question = "Which forecast model should I trust?"
     return Answer(question, headline, unit, text, measure, ratios.to_dict(), "{:.1%}", facts)
@@ -91,75 +79,19 @@ def _by_horizon(tables: Tables) -> Figure:
     return Figure("All series, by horizon", charts, note)
 
 
-def _main_tables(tables: Tables, best: str) -> list[Table]:
+def _tables(tables: Tables, best: str) -> list[Table]:
     scores, peaks, warnings = tables["scores"], tables["peaks"], tables["warnings"]
     chosen = scores[scores.horizon.isin(records.telling_horizons(scores))]
     furthest = peaks[peaks.horizon == peaks.horizon.max()]
-    gains = tables["mean_against_peak"]
-    return [
-        Table(
-            "scores",
-            "MAE across storms",
-            scores,
-            "The CSV has every horizon, with MRPE, RMSE and R².",
-            across(chosen, [*SERIES, "horizon"], "model", "mae"),
-        ),
-        Table(
-            "peaks",
-            "Error at the strongest wind of the test span",
-            peaks,
-            f"Forecast minus measurement, {count(int(peaks.horizon.max()), 'step')} ahead. The CSV has every horizon.",
-            across(furthest, [*SERIES, "observed", "record_peak"], "model", "error"),
-        ),
-        Table(
-            "warnings",
-            "Early warnings",
-            warnings,
-            "The live warning, replayed over the test spans. An episode is a spell of wind above the threshold, "
-            "and a hit is one that was warned of beforehand. Thresholds with neither are only in the CSV.",
-            warnings[warnings.episodes + warnings.warnings > 0].drop(columns="model"),
-        ),
-        Table(
-            "mean_against_peak",
-            "Mean wind against peak wind",
-            gains,
-            f"By how much {best} scores better on the mean wind. The CSV has every model.",
-            gains[gains.model == best],
-            folded=True,
-        ),
-    ]
-
-
-def _further_tables(tables: Tables, best: str) -> list[Table]:
-    skill, coverage = tables["skill"], tables["coverage"]
-    described = {
-        "ranking": (
-            "Ranking",
-            "Better and worse count the series whose interval of skill excludes zero.",
-            None,
-        ),
-        "skill": (
-            "Skill against persistence",
-            "1 − MAE / MAE of persistence, with a 95% block-bootstrap interval. The CSV has every model.",
-            skill[skill.model == best],
-        ),
-        "coverage": (
-            "Coverage of the intervals",
-            "The CSV has every model.",
-            coverage[coverage.model == best],
-        ),
-        "seeds": ("Spread of the networks over seeds", "", None),
-        "stationarity": (
-            "Stationarity of all series",
-            "The augmented Dickey–Fuller test on the training span, before and after differencing.",
-            None,
-        ),
-        "residual_checks": (
-            "Residuals of ARIMA(p, d, q)",
-            "A small p-value says that residuals are correlated (Ljung–Box) or not normal (Jarque–Bera).",
-            None,
-        ),
+    views = {
+        "scores": across(chosen, [*SERIES, "horizon"], "model", "mae"),
+        "peaks": across(furthest, [*SERIES, "observed", "record_peak"], "model", "error"),
+        "warnings": warnings[warnings.episodes + warnings.warnings > 0].drop(columns="model"),
+        "ranking": None,
+        **{
+            name: tables[name][tables[name].model == best]
+            for name in ("skill", "coverage", "mean_against_peak")
+        },
+        **dict.fromkeys(("seeds", "stationarity", "residual_checks")),
     }
-    return [
-        Table(name, title, tables[name], note, view, True) for name, (title, note, view) in described.items()
-    ]
+    return [Table(name, tables[name], view) for name, view in views.items()]

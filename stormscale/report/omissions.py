@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from stormscale.report.blocks import Alert, Section, Table
-from stormscale.report.page import Part
+from stormscale.report.blocks import Alert, Part, Section, Table, Tables
 from stormscale.report.status import Standing, Status
 
 MOST_LINES = 4
 
 
-def describe(status: Status, tables: Mapping[str, pd.DataFrame], notices: Sequence[str]) -> Part:
+def describe(status: Status, tables: Tables, notices: Sequence[str]) -> Part:
     """`tables` may hold `dropped`, from the features stage, and the benchmark's `skipped` and `records`."""
     lists = {"Set aside": status.set_aside, "Waiting for": status.waiting}
     rows = [(what.lower(), *entry) for what, reasons in lists.items() for entry in reasons.items()]
@@ -19,32 +18,18 @@ def describe(status: Status, tables: Mapping[str, pd.DataFrame], notices: Sequen
         tables.get(name, pd.DataFrame()) for name in ("dropped", "skipped", "records")
     )
     blocks = [
-        Table(
-            "set_aside",
-            "Storms and files set aside or awaited",
-            pd.DataFrame(rows, columns=["state", "name", "reason"]),
-        ),
-        Table("skipped", "Records left out of the benchmark", skipped),
-        Table("dropped", "Station values dropped", dropped),
-        Table("notices", "Notices", pd.DataFrame({"notice": list(dict.fromkeys(notices))})),
-        Table(
-            "records",
-            "Anemometer records used",
-            records,
-            "Times are UTC where the clock says so, and otherwise as in the file. Missing steps are never scored.",
-            records.drop(columns="file", errors="ignore").dropna(axis=1, how="all"),
-        ),
+        Table("set_aside", pd.DataFrame(rows, columns=["state", "name", "reason"])),
+        Table("skipped", skipped),
+        Table("dropped", dropped),
+        Table("notices", pd.DataFrame({"notice": list(dict.fromkeys(notices))})),
+        Table("records", records, records.drop(columns="file", errors="ignore").dropna(axis=1, how="all")),
     ]
     lists["Left out of the benchmark"] = {row.record: row.reason for row in skipped.itertuples()}
     alerts = _standing(status.release) + [
         _listing(what, reasons) for what, reasons in lists.items() if reasons
     ]
-    lead = (
-        "What was used, what was dropped, and why."
-        if any(blocks[:3])
-        else "No storm, record or station value was set aside."
-    )
-    return Part(alerts=alerts, sections=[Section("data", "Data notes", lead, blocks)])
+    scope = [f"release {status.release.id} ({status.release.status})"] if status.release else []
+    return Part(scope, alerts, sections=[Section("data", blocks)])
 
 
 def _standing(release: Standing | None) -> list[Alert]:
@@ -52,7 +37,9 @@ def _standing(release: Standing | None) -> list[Alert]:
         return []
     title = f"The surrogate in this report is not in use: release {release.id} was {release.status}."
     reason = [f"The gate found that {release.reason}."] if release.reason else []
-    serving = f"predict uses release {release.current}." if release.current else "No release is current."
+    serving = (
+        f"Predictions come from release {release.current}." if release.current else "No release is current."
+    )
     return [Alert(title, [*reason, serving])]
 
 

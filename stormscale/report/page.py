@@ -1,27 +1,19 @@
 """The page: one file that holds its styles, scripts and data."""
 
+import re
+import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
+from markupsafe import Markup, escape
 
-from stormscale.report.blocks import Alert, Answer, Section
+from stormscale.report.blocks import Part, pack_json
 from stormscale.report.colours import style
 
 
-@dataclass(frozen=True)
-class Part:
-    """What one subject adds to the page. `scope` holds short phrases for the header."""
-
-    scope: Sequence[str] = ()
-    alerts: Sequence[Alert] = ()
-    answers: Sequence[Answer] = ()
-    sections: Sequence[Section] = ()
-
-
-def render(parts: Sequence[Part]) -> bytes:
+def render(parts: Sequence[Part], description: str = "") -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("stormscale.report", "assets"),
         autoescape=True,
@@ -29,14 +21,19 @@ def render(parts: Sequence[Part]) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"style": style, "zip": zip, "kind": lambda block: type(block).__name__}
+    wording = tomllib.loads((files("stormscale.report") / "assets/wording.toml").read_text("utf-8"))
+    environment.globals |= {"wording": wording, "style": style, "zip": zip, "type": type}
+    environment.filters["prose"] = _prose
+    content = {name: [one for part in parts for one in getattr(part, name) if one] for name in vars(Part())}
     page = environment.get_template("page.html").render(
-        {name: [one for part in parts for one in getattr(part, name) if one] for name in vars(Part())},
+        content,
+        description=description,
+        layers=pack_json(dict(content["layers"])),
         plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
         version=version("stormscale"),
     )
     return page.encode()
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 or noun.endswith('series') else 's'}"
+def _prose(text: str) -> Markup:
+    return Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", str(escape(text))))

@@ -1,73 +1,58 @@
 """The surrogate paper's figures and tables, at the points that the pipeline file names."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 
-from stormscale.report.blocks import Block, Choice, Figure, Section, Table
-from stormscale.report.charts import Chart, band, line, over_time, scatter
-from stormscale.report.colours import style
+from stormscale.report import colours
+from stormscale.report.blocks import Block, Choice, Figure, Section, Table, Tables
+from stormscale.report.charts import Chart, as_text, band, compact, grouped_bars, line, over_time, scatter
 from stormscale.report.columns import across
 
-Tables = Mapping[str, pd.DataFrame]
-
-MOST_POINTS, MOST_STORMS = 12, 16
+MOST_POINTS, MOST_STORMS, MOST_SOURCES = 8, 12, 20
 
 PARAMETERS = {"learning_rate": "Learning rate", "momentum": "Momentum", "depth": "Hidden layers"}
 
 
 def section(tables: Tables) -> Section:
-    series, scores, inputs, sweeps = (
-        tables[name] for name in ("point_series", "point_scores", "inputs", "sweeps")
-    )
-    names = list(series.point.unique())[:MOST_POINTS]
-    tests = scores[(scores.storm != "all") & (scores.against == "station")]
+    """The figures show the first `MOST_POINTS`, and the tables all."""
+    series, scores, inputs = tables["point_series"], tables["point_scores"], tables["inputs"]
+    names = series.point.unique()[:MOST_POINTS]
+    series = series[series.point.isin(names)]
+    tests = scores[(scores.storm != "all") & (scores.against == "station")].drop(columns=["split", "against"])
     unseen = scores[(scores.storm == "all") & (scores.split != "training") & (scores.against == "wrf")]
-    curves = sweeps.groupby("point", sort=False)
-    note = "One parameter after another, at each point and over all of them, whose choice the grid takes."
-    blocks: list[Block] = [
-        *_storms(series[series.point.isin(names)]),
-        Table(
-            "point_test_scores", "Test storms against the stations", tests.drop(columns=["split", "against"])
-        ),
-        _against_wrf(series, scores, names),
-        Table(
-            "point_scores",
-            "The surrogates against WRF at the points",
-            scores,
-            "The CSV also has the training storms, and the scores against the stations.",
-            unseen.drop(columns=["storm", "against"]),
-        ),
-        Choice(
-            "Sweep at",
-            {point: [_sensitivity(rows, note)] for point, rows in list(curves)[-MOST_POINTS - 1 :]},
-        ),
-        Table(
-            "inputs",
-            "Inputs selected",
-            inputs,
-            "Correlation with WRF's wind at the point over the training storms, where |r| ≥ 0.3. The CSV has every candidate.",
-            across(inputs[inputs.selected], ["source", "attribute"], "point", "r"),
-        ),
-        Table("sweeps", "Trials of the sweeps", sweeps, folded=True),
+    storms = series.storm[series.field.notna()].unique()[-MOST_STORMS:]
+    sweeps = [
+        (point, trials)
+        for point, trials in tables["sweeps"].groupby("point", sort=False)
+        if point in names or point not in inputs.point.to_numpy()
     ]
-    lead = (
-        "The surrogate paper's experiment: a network for one point learns WRF's wind there from the storm and "
-        "the other stations. No model sees the point's own station."
-    )
-    return Section("points", "Named points", lead, blocks)
+    blocks: list[Block] = [
+        Choice("Storm", {storm: _storm(series[series.storm == storm], tests) for storm in storms}),
+        Table("point_test_scores", tests),
+        _against_wrf(series, unseen[unseen.point.isin(names)]),
+        Table("point_scores", scores, unseen.drop(columns=["storm", "against"])),
+        Figure(
+            "Inputs selected",
+            [_inputs(point, inputs[inputs.point == point]) for point in names],
+            "Each candidate's correlation with WRF's wind at the point, over the training storms. "
+            "Those with a number pass |r| ≥ 0.3, and are the network's inputs.",
+            "tall",
+        ),
+        Table("inputs", inputs, across(inputs[inputs.selected], ["source", "attribute"], "point", "r")),
+        Choice("Sweep at", {point: [_sensitivity(trials)] for point, trials in sweeps}),
+        Table("sweeps", tables["sweeps"]),
+    ]
+    return Section("points", blocks)
 
 
-def _storms(series: pd.DataFrame) -> list[Block]:
-    shown = series.storm[series.field.notna()].unique()[-MOST_STORMS:]
-    options = {}
-    for storm in shown:
-        points = series[series.storm == storm].groupby("point", sort=False)
-        note = "The band is the 90% interval of field, which describes WRF's wind and not the station's."
-        options[storm] = [
-            Figure("Series with observations", [_series(*point) for point in points], note, "wide")
-        ]
-    return [Choice("Storm", options)]
+def _storm(hours: pd.DataFrame, tests: pd.DataFrame) -> list[Block]:
+    series = [_series(point, rows) for point, rows in hours.groupby("point", sort=False)]
+    note = "The band is the 90% interval of `field`, which describes WRF's wind and not the station's."
+    own = tests[tests.storm.isin(hours.storm) & tests.point.isin(hours.point)]
+    errors = [grouped_bars("", own, "point", measure) for measure in ("mae", "rmse") if len(own)]
+    return [
+        Figure("Series with observations", series, note, "wide"),
+        Figure("Error against the stations", errors),
+    ]
 
 
 def _series(point: str, hours: pd.DataFrame) -> Chart:
@@ -76,38 +61,52 @@ def _series(point: str, hours: pd.DataFrame) -> Chart:
     return over_time(point, [*band("field", hours.time, hours.field_lower, hours.field_upper), *lines])
 
 
-def _against_wrf(series: pd.DataFrame, scores: pd.DataFrame, names: list[str]) -> Figure:
-    hours = series[series.split == "validation"]
-    own = scores[(scores.split == "validation") & (scores.model == "point-dnn") & (scores.against == "wrf")]
+def _against_wrf(series: pd.DataFrame, scores: pd.DataFrame) -> Figure:
     charts = []
-    for score in own[own.point.isin(names)].itertuples():
-        rows = hours[hours.point == score.point]
+    for score in scores[(scores.split == "validation") & (scores.model == "point-dnn")].itertuples():
+        rows = series[(series.split == "validation") & (series.point == score.point)]
         caption = f"r {score.r:.2f}, slope {score.slope:.2f}, RMSE {score.rmse:.2f} m/s"
         charts.append(scatter(score.point, caption, "wrf", "point-dnn", rows.wrf, rows["point-dnn"]))
-    return Figure(
-        "DNN against WRF",
-        charts,
-        "Hours of the validation storms, with the diagonal and the regression line.",
-    )
+    note = "Hours of the validation storms, with the diagonal and the regression line."
+    return Figure("DNN against WRF", charts, note, "wide")
 
 
-def _sensitivity(sweeps: pd.DataFrame, note: str) -> Figure:
-    charts = []
-    for parameter, trials in sweeps.groupby("parameter", sort=False):
-        trials = trials.sort_values("value")
-        errors, chosen = trials.validation_rmse.where(~trials.diverged), trials[trials.chosen]
-        ring = {"color": style("field").colour, "size": 14, "symbol": "circle-open", "line": {"width": 2}}
-        traces = [
-            line("point-dnn", trials.value, errors, mode="lines+markers"),
-            line(
-                "chosen", chosen.value, chosen.validation_rmse, mode="markers", marker=ring, legendgroup=None
-            ),
-        ]
-        remarks = {"chosen": chosen.value, "diverged at": trials.value[trials.diverged]}
-        caption = "; ".join(
-            f"{what} {', '.join(f'{v:g}' for v in values)}" for what, values in remarks.items() if len(values)
-        )
-        name = PARAMETERS.get(parameter, parameter)
-        xaxis = {"type": "log", "dtick": "D2"} if parameter == "learning_rate" else {}
-        charts.append(Chart(name, name, "Validation RMSE (m/s)", traces, caption, xaxis))
+def _inputs(point: str, inputs: pd.DataFrame) -> Chart:
+    strongest = inputs.r.abs().groupby(inputs.source).max().nlargest(MOST_SOURCES).index
+    shown = inputs[inputs.source.isin(strongest) & inputs.r.notna()]
+    labels = shown.r.map("{:.2f}".format).str.replace("0.", ".").where(shown.selected, "")
+    cells = {
+        "type": "heatmap",
+        "x": as_text(shown.source),
+        "y": as_text(shown.attribute.str.replace("_", " ")),
+        "z": compact(shown.r),
+        "text": list(labels),
+        "texttemplate": "%{text}",
+        "hovertemplate": "%{x}, %{y}: %{z:.2f}<extra></extra>",
+        "hoverongaps": False,
+        "colorscale": colours.stops(colours.DIFFERENCE),
+        "showscale": False,
+    } | {"zmin": -1, "zmax": 1, "xgap": 1, "ygap": 1}
+    axis = {"type": "category", "showgrid": False, "dtick": 1}
+    caption = f"{inputs.selected.sum()} of {inputs.r.count()} selected"
+    return Chart(point, "", "", [cells], caption, axis, axis | {"autorange": "reversed"})
+
+
+def _sensitivity(sweeps: pd.DataFrame) -> Figure:
+    charts = [_curve(PARAMETERS[name], trials) for name, trials in sweeps.groupby("parameter", sort=False)]
+    note = "One parameter after another. The grid's networks take what did best over all points."
     return Figure("Sensitivity of the DNN", charts, note)
+
+
+def _curve(parameter: str, trials: pd.DataFrame) -> Chart:
+    trials, chosen = trials.sort_values("value"), trials[trials.chosen]
+    ring = {"color": colours.RED, "size": 14, "symbol": "circle-open", "line": {"width": 2}}
+    traces = [
+        line("point-dnn", trials.value, trials.validation_rmse.where(~trials.diverged), mode="lines+markers"),
+        line("point-dnn", chosen.value, chosen.validation_rmse, mode="markers", marker=ring),
+    ]
+    remarks = {"chosen": chosen.value, "diverged at": trials.value[trials.diverged]}
+    said = (
+        f"{what} {', '.join(values.map('{:g}'.format))}" for what, values in remarks.items() if len(values)
+    )
+    return Chart(parameter, parameter, "Validation RMSE (m/s)", traces, "; ".join(said))

@@ -1,19 +1,15 @@
 """The forecasting paper's figures, for one series at a time."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stormscale.report.blocks import Block, Choice, Figure, Section
+from stormscale.report.blocks import Block, Choice, Figure, Section, Tables, count
 from stormscale.report.charts import Chart, band, bars, guide, histogram, line, over_time
-from stormscale.report.page import count
-
-Tables = Mapping[str, pd.DataFrame]
 
 # Of each series, and of all series together, so that the page stays small.
-MOST_STEPS, MOST_SERIES, STEPS_IN_ALL = 1500, 40, 24_000
+MOST_STEPS, MOST_SERIES, STEPS_IN_ALL = 1500, 40, 20_000
 
 USED = ("series", "forecasts", "scores", "stationarity", "correlations", "residuals", "residual_checks")
 MEASURES = {"mae": "MAE (m/s)", "mrpe": "MRPE (%)", "rmse": "RMSE (m/s)", "r2": "R²"}
@@ -32,10 +28,7 @@ def section(tables: Tables, best: str) -> Section:
         own = {name: used[name].iloc[rows[name].get((about.record, about.quantity), [])] for name in USED}
         options[f"{about.record}, {about.quantity} wind"] = _blocks(about, own, best, steps)
     note = f"The {len(drawn)} windiest of {len(described)} series." if len(drawn) < len(described) else ""
-    lead = (
-        "The measurements, how each model followed them, and what the training span says of their structure."
-    )
-    return Section("records", "Record by record", lead, [Choice("Series", options, note)])
+    return Section("records", [Choice("Series", options, note)])
 
 
 def telling_horizons(scores: pd.DataFrame) -> list[int]:
@@ -112,9 +105,10 @@ def _against_measurement(forecasts: pd.DataFrame, about: Any, best: str, clock: 
     traces = []
     for index, model in enumerate(names):
         traces += band(model, axis, lower[index], upper[index]) if model == best else []
-        traces.append(line(model, [], forecast[index], width=1.8 if model == best else 1, **regular))
+        visible = model in (best, "arima")
+        traces.append(line(model, [], forecast[index], width=1.5, visible=visible, **regular))
     traces.append(line("measured", [], np.fmax.reduce(observed), width=1.5, **regular))
-    note = f"The band is the 90% interval of {best}."
+    note = f"The band is the 90% interval of `{best}`. Click the legend to show or hide a model."
     if len(axis) < length:
         note += f" These are {len(axis):,} of the test span's {length:,} steps, around its strongest wind."
     return Figure("Forecast against measurement", [over_time("", traces, clock)], note, "wide")
@@ -127,7 +121,9 @@ def _error_distributions(forecasts: pd.DataFrame) -> Figure:
         histogram(model, model, "Forecast − measured", errors[models == model], reach)
         for model in pd.unique(models)
     ]
-    return Figure("Error distributions", charts, "The dotted curve is the fitted normal distribution.")
+    return Figure(
+        "Error distributions", charts, "With their mean, standard deviation and fitted normal curve."
+    )
 
 
 def _reach(errors: Any) -> float:
@@ -162,8 +158,8 @@ def _structure(own: Tables) -> Figure:
         if len(rows)
     ]
     tests = [
-        f"the {'differences are' if test.differences else 'series is'} {'' if test.stationary else 'not '}stationary "
-        f"(statistic {test.statistic:.2f}, critical value {test.critical_value:.2f})"
+        f"{'the differences are' if test.differences else 'the series is'} "
+        f"{'stationary' if test.stationary else 'not stationary'} (p = {test.p_value:.3f})"
         for test in own["stationarity"].dropna().itertuples()
     ]
     note = f"By the Dickey–Fuller test, {', and '.join(tests)}. " if tests else ""

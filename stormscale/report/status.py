@@ -15,8 +15,9 @@ class Standing:
 
 @dataclass(frozen=True)
 class Status:
-    """`set_aside` and `waiting` give reasons by storm or file."""
+    """`set_aside` and `waiting` give reasons by storm or file. `description` is the pipeline file's."""
 
     release: Standing | None = None
     set_aside: dict[str, str] = field(default_factory=dict)
     waiting: dict[str, str] = field(default_factory=dict)
+    description: str = ""

@@ -15,23 +15,24 @@ from stormscale.report.colours import GREY, INK, RED
 
 Arrays = dict[str, NDArray[Any]]
 
-# The hourly maps of all storms share CELL_HOURS, so that the page stays small on any grid.
-MOST_STORMS, MOST_HOURS, CELL_HOURS = 16, 120, 800_000
+# The hourly maps of all storms share HOURS and CELL_HOURS, so that the page stays small on any grid.
+MOST_STORMS, MOST_HOURS = 16, 120
+HOURS, CELL_HOURS = 720, 700_000
 ARROWS_ACROSS = 10
 
 
 def choice(atlas: Atlas, storms: Sequence[str], load: Callable[[str], tuple[Arrays, pd.DataFrame]]) -> Choice:
     """`load` gives a storm's stored fields and its hourly track. One storm is held at a time."""
     drawn = storms[-MOST_STORMS:]
-    options = {storm: _blocks(atlas, *load(storm), CELL_HOURS // len(drawn)) for storm in drawn}
+    options = {storm: _blocks(atlas, *load(storm), len(drawn)) for storm in drawn}
     return Choice("Storm", options, f"The last {len(drawn)} of {len(storms)}." if drawn != storms else "")
 
 
-def _blocks(atlas: Atlas, fields: Arrays, track: pd.DataFrame, cell_hours: int) -> list[Block]:
+def _blocks(atlas: Atlas, fields: Arrays, track: pd.DataFrame, storms: int) -> list[Block]:
     fields = fields | {"wrf": np.hypot(fields["wrf_eastward"], fields["wrf_northward"])}
     strength = fields["wrf"].mean(axis=(1, 2))
-    hours = np.union1d(spread(len(strength), MOST_HOURS), strength.argmax())
-    atlas = replace(atlas, most_cells=cell_hours // len(hours))
+    hours = np.union1d(spread(len(strength), min(MOST_HOURS, HOURS // storms)), strength.argmax())
+    atlas = replace(atlas, most_cells=CELL_HOURS // storms // len(hours))
     wrf, field = fields["wrf"].max(axis=0), fields["speed"].max(axis=0)
     footprint = Figure(
         "Peak-wind footprint",
@@ -119,7 +120,7 @@ def _series(times: pd.DatetimeIndex) -> Chart:
 
 
 def _arrows(atlas: Atlas, fields: Arrays) -> Arrays:
-    """`places` on (arrow, 2) and each source's vectors on (time, arrow, 2), along the grid's axes, in cells."""
+    """`places` on (arrow, 2), and vectors on (time, arrow, 2), in cells. Length grows as √speed."""
     spacing = -(-max(atlas.grid.shape) // ARROWS_ACROSS)
     rows, columns = np.indices(atlas.grid.shape)[:, spacing // 2 :: spacing, spacing // 2 :: spacing].reshape(
         2, -1

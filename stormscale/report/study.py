@@ -1,15 +1,10 @@
 """The storms and stations of a study, and how well WRF itself matches the stations."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 
 from stormscale.report.atlas import Atlas, terrain_scale
-from stormscale.report.blocks import Figure, Section, Table
+from stormscale.report.blocks import Block, Figure, Part, Section, Table, Tables, count
 from stormscale.report.charts import Chart, as_text, line, scatter, spread
-from stormscale.report.page import Part, count
-
-Tables = Mapping[str, pd.DataFrame]
 
 MOST_STATIONS, MOST_TRACKS, MOST_FIXES = 16, 200, 100
 
@@ -19,33 +14,20 @@ def describe(tables: Tables, runs: pd.DataFrame, atlas: Atlas) -> Part:
     storms, coverage = tables["storms"], tables["coverage"]
     splits = ", ".join(f"{number} {split}" for split, number in storms.split.value_counts().items())
     height, width = atlas.grid.shape
-    blocks: list[Figure | Table] = [
+    blocks: list[Block] = [
         _overview(storms, tables["tracks"], atlas),
-        Table(
-            "storms",
-            "Storm characteristics",
-            storms,
-            "Over the hours of each WRF run, in UTC. Where the track gives no wind or radius, it is estimated.",
-        ),
+        Table("storms", storms),
         _against_stations(tables["pairs"], tables["verification"]),
-        Table("verification", "WRF against the stations, all storms", tables["verification"]),
-        Table("stations", "Stations, and the share of hours that they report", coverage, folded=True),
-        Table(
-            "runs",
-            "WRF runs",
-            runs,
-            "Drift is how far WRF has the storm's centre from the track, where its files hold surface pressure.",
-            runs.dropna(axis=1, how="all"),
-            folded=True,
-        ),
+        Table("verification", tables["verification"]),
+        Table("stations", coverage),
+        Table("runs", runs, runs.dropna(axis=1, how="all")),
     ]
-    lead = f"What was used: {count(len(storms), 'storm')} ({splits}). A storm lies whole in one split."
     scope = [
-        count(len(storms), "storm"),
+        f"{count(len(storms), 'storm')} ({splits})",
         f"{width} × {height} cells of {atlas.grid.spacing_m / 1000:.3g} km",
         count(len(coverage), "station"),
     ]
-    return Part(scope=scope, sections=[Section("study", "Storms and stations", lead, blocks)])
+    return Part(scope=scope, sections=[Section("study", blocks)], layers=atlas.layers)
 
 
 def _overview(storms: pd.DataFrame, tracks: pd.DataFrame, atlas: Atlas) -> Figure:
@@ -76,7 +58,7 @@ def _against_stations(pairs: pd.DataFrame, verification: pd.DataFrame) -> Figure
         rows = pairs[pairs.station == score.station]
         caption = f"r {score.r:.2f}, slope {score.slope:.2f}"
         charts.append(scatter(score.name, caption, "station", "wrf", rows.observed_ms, rows.wrf_ms))
-    note = "Hourly speeds, with the diagonal and the regression line. A site's exposure can outweigh the weather."
+    note = "Hourly speeds, with the diagonal and the regression line."
     if len(charts) < len(verification):
         note += f" These are the {len(charts)} stations with the most reports."
     return Figure("WRF against the stations", charts, note)

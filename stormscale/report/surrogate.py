@@ -1,20 +1,14 @@
 """How good the surrogate is: against WRF over the grid, and against stations that were withheld."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from stormscale.report import points, withheld
+from stormscale.report import points
 from stormscale.report.atlas import Atlas, difference_scale, error_scale
-from stormscale.report.blocks import Answer, Block, Choice, Figure, Section, Table
-from stormscale.report.charts import Chart, as_text, line
-from stormscale.report.columns import with_bounds
-from stormscale.report.page import Part, count
-from stormscale.report.status import Standing
+from stormscale.report.blocks import Answer, Block, Choice, Figure, Part, Section, Table, Tables, count
+from stormscale.report.charts import grouped_bars
+from stormscale.report.columns import heading, with_bounds
 from stormscale.surrogate.models import DEFAULT
-
-Tables = Mapping[str, pd.DataFrame]
 
 # From the most telling to the least.
 SPLITS = ["test", "gate", "validation", "training"]
@@ -22,152 +16,108 @@ SPLITS = ["test", "gate", "validation", "training"]
 ROLES = {
     "test": "that took no part in training, tuning or calibration",
     "gate": "that were not trained on, but decide what is published",
-    "validation": "that were not trained on, but served to tune and calibrate, so new storms may score worse",
+    "validation": "that served to tune and calibrate it, so new storms may score worse",
 }
+MOST_STORMS = 24
 
 
-def describe(tables: Tables, atlas: Atlas, storms: Choice, release: Standing | None) -> Part:
-    """`tables` are those of the train stage, by name."""
-    split = next(name for name in SPLITS if name in set(tables["scores"].split))
-    maps = Section(
-        "maps",
-        "Wind maps",
-        "WRF beside the surrogate, which is given the track and the stations' reports. Both are a grid-scale wind "
-        "at 10 m, not a gust. The 90% interval describes WRF's wind, not what an anemometer would read.",
-        [storms],
-    )
-    accuracy = Section(
-        "accuracy",
-        "Accuracy",
-        "field is the model that predict uses. point-dnn is a small network for each cell, as in the surrogate "
-        "paper, and parametric is a vortex fitted at each cell. Scores are of hourly speed over all cells, against "
-        "WRF. Small figures are 95% intervals from resampling whole storms, which are rough when storms are few.",
-        [
-            *_scores(tables["scores"]),
-            withheld.table(tables["withheld_scores"]),
-            *_errors(tables, atlas, split),
-            *_details(tables),
-        ],
-    )
-    return Part(
-        scope=[f"release {release.id}, {release.status}"] if release else [],
-        answers=[_answer(tables, split)],
-        sections=[maps, accuracy, points.section(tables)],
-    )
-
-
-def _answer(tables: Tables, split: str) -> Answer:
-    scores = tables["scores"][tables["scores"].split == split]
-    whole = scores[scores.stations == "all"].set_index("model").sort_values("rmse")
-    own = whole.loc[DEFAULT]
-    blind = scores.rmse[(scores.model == DEFAULT) & (scores.stations == "none")]
-    text = (
-        f"The error of {DEFAULT} against WRF's grid-scale wind at 10 m, over every cell and hour of "
-        f"{count(int(own.storms), f'{split} storm')} {ROLES[split]}."
-    )
-    text += "".join(f" From the track alone, with no station, it is {rmse:.2f} m/s." for rmse in blind)
-    facts = [
-        (f"{own.coverage:.0%}", "of WRF's values fell inside the 90% interval"),
-        (f"{own.peak_bias_percent:+.1f}%".replace("-", "−"), "mean bias of a storm's peak wind at a cell"),
-        *withheld.facts(tables["withheld_scores"]),
+def describe(tables: Tables, atlas: Atlas, storms: Choice) -> Part:
+    """`tables` are those of the train stage, by name, and `storms` the maps of the unseen storms."""
+    scores, each = _ordered(tables["scores"]), _ordered(tables["storm_scores"])
+    telling, withheld = _telling(scores), _telling(_ordered(tables["withheld_scores"]))
+    cells = tables["cell_errors"]
+    blocks = [
+        *_against_wrf(scores),
+        _by_storm(each, telling),
+        *_error_maps(cells[cells.split == telling.split.iloc[0]], atlas),
+        *_against_stations(tables["withheld_scores"], withheld),
+        Table("storm_scores", each, each[each.stations == "all"].drop(columns="stations")),
+        Table("field_stations", tables["field_stations"]),
+        Table("field_search", tables["field_search"]),
     ]
-    bars = whole.rmse.dropna().to_dict()
-    question = "How good is this surrogate?"
-    return Answer(
-        question,
-        f"{own.rmse:.2f} m/s",
-        "RMSE against WRF",
-        text,
-        "RMSE on the same storms",
-        bars,
-        "{:.2f} m/s",
-        facts,
-    )
+    sections = [Section("maps", [storms]), Section("accuracy", blocks), points.section(tables)]
+    return Part(answers=[_answer(telling, withheld)], sections=sections)
 
 
 def _ordered(table: pd.DataFrame) -> pd.DataFrame:
-    order = np.lexsort([table.model != DEFAULT, table.split.map(SPLITS.index)])
-    return table.iloc[order]
+    if table.empty:
+        return table
+    return table.iloc[np.lexsort([table.model != DEFAULT, table.split.map(SPLITS.index)])]
 
 
-def _scores(scores: pd.DataFrame) -> list[Block]:
-    unseen = _ordered(scores[scores.split != "training"])
-    whole = unseen[unseen.stations == "all"]
+def _telling(ordered: pd.DataFrame) -> pd.DataFrame:
+    return ordered if ordered.empty else ordered[ordered.split == ordered.split.iloc[0]]
 
+
+def _answer(scores: pd.DataFrame, withheld: pd.DataFrame) -> Answer:
+    whole = scores[scores.stations == "all"].set_index("model").sort_values("rmse")
+    own = whole.loc[DEFAULT]
+    text = (
+        f"The error of `{DEFAULT}` against WRF's grid-scale wind at 10 m, over every cell and hour of "
+        f"{count(int(own.storms), f'{own.split} storm')} {ROLES[own.split]}."
+    )
+    facts = [
+        (f"{own.coverage:.0%}", "of WRF's values fell inside the 90% interval"),
+        (f"{own.peak_bias_percent:+.1f}%".replace("-", "−"), "mean bias of a storm's peak wind at a cell"),
+    ]
+    if len(withheld):
+        alone = scores.rmse[(scores.model == DEFAULT) & (scores.stations == "none")].item()
+        text += f" From the track alone, with no station, it is {alone:.2f} m/s."
+        errors = withheld.query("stations == 'all' and gain == 'none'").set_index("model").rmse
+        meaning = f"RMSE at withheld stations, where WRF's own is {errors['wrf']:.2f} m/s"
+        facts.append((f"{errors[DEFAULT]:.2f} m/s", meaning))
+    return Answer(
+        question="How good is this surrogate?",
+        headline=f"{own.rmse:.2f} m/s",
+        remark="RMSE against WRF",
+        text=text,
+        measure="RMSE of each model on the same storms",
+        bars=whole.rmse.dropna().to_dict(),
+        format="{:.2f} m/s",
+        facts=facts,
+    )
+
+
+def _against_wrf(scores: pd.DataFrame) -> list[Block]:
+    unseen = scores[scores.split != "training"]
+    errors = "rmse mae bias r peak_bias_percent bias_above_25 direction_mae_deg"
+    intervals = "coverage coverage_land coverage_sea interval_width"
+    whole, own = unseen[unseen.stations == "all"], unseen[unseen.model == DEFAULT]
     return [
-        Table(
-            "surrogate_scores",
-            "Against WRF",
-            scores,
-            "With all stations reporting. The CSV has every score, also for training storms and fewer stations.",
-            with_bounds(
-                whole,
-                "split model storms",
-                "rmse mae bias r peak_bias_percent bias_above_25 direction_mae_deg",
-            ),
-        ),
-        Table(
-            "intervals",
-            "The 90% interval, and stations that fail",
-            with_bounds(
-                unseen[unseen.model == DEFAULT],
-                "split stations",
-                "rmse coverage coverage_land coverage_sea interval_width",
-            ),
-            f"{DEFAULT} with all, half and none of the stations reporting. Coverage is of WRF's wind.",
-        ),
+        Table("surrogate_scores", scores, with_bounds(whole, "split model storms", errors)),
+        Table("intervals", with_bounds(own, "split stations", intervals)),
     ]
 
 
-def _errors(tables: Tables, atlas: Atlas, split: str) -> list[Block]:
-    cells = tables["cell_errors"][tables["cell_errors"].split == split].sort_values(["y", "x"])
-    models = {model: rows for model, rows in _ordered(cells).groupby("model", sort=False)}
+def _by_storm(each: pd.DataFrame, telling: pd.DataFrame) -> Figure:
+    unseen = each[(each.stations == "all") & (each.split != "training")]
+    unseen = unseen[unseen.storm.isin(unseen.storm.unique()[:MOST_STORMS])]
+    charts = [
+        grouped_bars("Storms that were not trained on", unseen, "storm", "rmse"),
+        grouped_bars(
+            f"Stations that report, in the {telling.split.iloc[0]} storms", telling, "stations", "rmse"
+        ),
+    ]
+    return Figure("Storm by storm, and as stations fail", charts, "Error against WRF.", "wide")
 
-    def maps(model: str) -> list[Block]:
-        rmse, bias = (models[model][name].to_numpy().reshape(atlas.grid.shape) for name in ("rmse", "bias"))
-        charts = [
-            atlas.map("RMSE", rmse, error_scale(rmse)),
-            atlas.map("Bias", bias, difference_scale(f"{model} − WRF", bias)),
-            atlas.map("RMSE", rmse, error_scale(cells.rmse), caption="on a scale common to all models"),
+
+def _error_maps(cells: pd.DataFrame, atlas: Atlas) -> list[Block]:
+    models = list(_ordered(cells.sort_values(["y", "x"])).groupby("model", sort=False))
+    scales = {"rmse": error_scale(cells.rmse), "bias": difference_scale("Model − WRF", cells.bias)}
+    note = f"Over the {cells.split.iloc[0]} storms, on one scale for all models.{atlas.key}"
+    figures = {}
+    for measure, scale in scales.items():
+        maps = [
+            atlas.map(model, rows[measure].to_numpy().reshape(atlas.grid.shape), scale)
+            for model, rows in models
         ]
-        return [Figure(f"Where {model} errs", charts, f"Over the {split} storms.{atlas.key}", "map")]
-
-    return [Choice("Model", {model: maps(model) for model in models}), _by_storm(tables["storm_scores"])]
-
-
-def _by_storm(scores: pd.DataFrame) -> Figure:
-    unseen = _ordered(scores[(scores.stations == "all") & (scores.split != "training")])
-    traces = [
-        line(model, [], rows.rmse, mode="markers") | {"x": as_text(rows.storm + " (" + rows.split + ")")}
-        for model, rows in unseen.groupby("model", sort=False)
-    ]
-    chart = Chart("", "", "RMSE (m/s)", traces, xaxis={"type": "category"}, yaxis={"rangemode": "tozero"})
-    return Figure("Storm by storm", [chart], "The storms that were not trained on.", "wide")
+        figures[heading(measure)[0]] = [Figure("Where the surrogates err", maps, note, "map")]
+    return [Choice("Measure", figures)]
 
 
-def _details(tables: Tables) -> list[Block]:
-    storms = _ordered(tables["storm_scores"])
-    return [
-        Table(
-            "storm_scores",
-            "Scores of each storm",
-            storms,
-            "The CSV has fewer stations too.",
-            storms[storms.stations == "all"].drop(columns="stations"),
-            True,
-        ),
-        Table(
-            "field_stations",
-            "What field learned of each station",
-            tables["field_stations"],
-            "Gain is the station's exposure: its wind over WRF's.",
-            folded=True,
-        ),
-        Table(
-            "field_search",
-            "The search for field's settings",
-            tables["field_search"],
-            "Successive halving: the better trials of a rung train on for longer.",
-            folded=True,
-        ),
-    ]
+def _against_stations(scores: pd.DataFrame, telling: pd.DataFrame) -> list[Block]:
+    if scores.empty:
+        return []
+    main = telling[(telling.stations == "all") & telling.gain.isin(["none", "own"])]
+    view = with_bounds(main.sort_values(["gain", "rmse"]), "split gain model n", "r rmse mae bias coverage")
+    return [Table("withheld_scores", view), Table("withheld_cases", scores)]

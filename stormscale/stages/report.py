@@ -17,7 +17,7 @@ from stormscale.workspace.runs import RunRecord
 if TYPE_CHECKING:
     import pandas as pd
 
-    from stormscale.report.page import Part
+    from stormscale.report.blocks import Part
     from stormscale.stages.features import Features
     from stormscale.stages.ingest import Archive
     from stormscale.stages.train import Training
@@ -43,7 +43,8 @@ def run(
         "forecasts": forecasts,
     }
     sources = {name: result for name, result in given.items() if result}
-    status = Status(_standing(job.pipeline.workspace, record.candidate), record.set_aside, record.waiting)
+    release = _standing(job.pipeline.workspace, record.candidate)
+    status = Status(release, record.set_aside, record.waiting, job.pipeline.description)
     key = Key("report", "page", fingerprint(VERSION, [result.key for result in sources.values()], status))
     (page,) = job.make("report", [Step(key, _build, (sources, status))], job.cluster.compute)
     url = f"{job.pipeline.workspace}/{PAGE}"
@@ -76,16 +77,14 @@ def _page(sources: dict[str, Result], status: Status) -> bytes:
     from stormscale.report.page import render
 
     study, benchmark = (_tables(sources.get(name)) for name in ("study", "forecasts"))
-    parts = list(_grid_parts(sources, study, status)) if study else []
+    parts = list(_grid_parts(sources, study)) if study else []
     if benchmark:
         parts.append(forecasts.describe(benchmark))
     notices = [notice for result in sources.values() for notice in result.summary.get("notices", [])]
-    return render([*parts, omissions.describe(status, study | benchmark, notices)])
+    return render([*parts, omissions.describe(status, study | benchmark, notices)], status.description)
 
 
-def _grid_parts(
-    sources: dict[str, Result], tables: dict[str, pd.DataFrame], status: Status
-) -> Iterator[Part]:
+def _grid_parts(sources: dict[str, Result], tables: dict[str, pd.DataFrame]) -> Iterator[Part]:
     import pandas as pd
 
     from stormscale.report import storms, study, surrogate
@@ -100,7 +99,7 @@ def _grid_parts(
             return scored.read_arrays(f"fields/{storm}.safetensors"), tracks.get_group(storm)
 
         maps = storms.choice(atlas, scored.summary["shown"], load)
-        yield surrogate.describe(_tables(scored), atlas, maps, status.release)
+        yield surrogate.describe(_tables(scored), atlas, maps)
     yield study.describe(tables, _tables(sources.get("runs")).get("storms", pd.DataFrame()), atlas)
 
 

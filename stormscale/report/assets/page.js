@@ -5,7 +5,8 @@ const AXIS = {
   linecolor: "#c5cad1",
   zerolinecolor: "#c5cad1",
   automargin: true,
-  title: { standoff: 8 },
+  ticklabelstandoff: 3,
+  title: { standoff: 8, font: { size: 12 } },
 };
 const LOOK = {
   font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#55606d" },
@@ -26,13 +27,16 @@ function unpack(element) {
   return new Response(stream, { headers: { "Content-Type": "text/csv" } });
 }
 
+const layers = unpack(document.body).json();
+
 async function draw(figure) {
-  const { charts, hours } = await unpack(figure).json();
+  const [{ charts, hours }, shared] = await Promise.all([unpack(figure).json(), layers]);
   const places = figure.querySelectorAll(".chart");
   const plots = await Promise.all(
-    charts.map(({ data, layout }, index) =>
-      Plotly.newPlot(places[index], data, { ...layout, template: { layout: LOOK } }, { ...CONFIG }),
-    ),
+    charts.map(({ data, layout }, index) => {
+      const traces = data.flatMap((trace) => (trace.layer ? structuredClone(shared[trace.layer]) : trace));
+      return Plotly.newPlot(places[index], traces, { ...layout, template: { layout: LOOK } }, { ...CONFIG });
+    }),
   );
   for (const key of figure.querySelectorAll(".legend button")) key.onclick = () => toggle(key, plots);
   if (hours.labels) playStorm(figure, plots, hours);
