@@ -132,14 +132,9 @@ def _start(file: File, source: Logger | Record, steps: pd.DataFrame, settings: S
     subject = Subject(source.name, quantity, label, source.step, source.utc)
     bulletins = Bulletins(subject, settings.horizons, sorted(set(settings.thresholds)), settings.late_after)
     bulletins.take(steps, min(file.modified, time.time()))
-    if (
-        source.utc
-        and bulletins.latest
-        and bulletins.latest.time.timestamp() > time.time() + bulletins.patience
-    ):
-        log.warning(
-            "%s is dated in the future, so its age is that of the file. Check its clock and zone.", file.url
-        )
+    newest = bulletins.latest
+    if newest and source.utc and newest.time.timestamp() > time.time() + bulletins.patience:
+        log.warning("%s is dated in the future, so its age is the file's. Check its clock.", file.url)
     return bulletins
 
 

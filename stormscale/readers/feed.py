@@ -1,6 +1,7 @@
 """A logger's file as regular steps of mean and peak wind: its recent past, and then whatever is added."""
 
 import logging
+from collections import deque
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ class Feed:
         self.header = storage.read_bytes(url, 0, self.logger.offset)
         self.samples: pd.DataFrame | None = None
         self.newest: pd.Timestamp | None = None
+        self.seen: deque[tuple[int, bytes]] = deque(maxlen=2 * HISTORY)
         self.behind = 0
 
     def history(self, *, growing: bool) -> pd.DataFrame:
@@ -93,15 +95,23 @@ class Feed:
         rows = self._minutes(rows) if self.logger.raw else rows
         if self.newest in rows.index:  # A new file may repeat the end of the old one.
             rows = rows[rows.index >= self.newest]
+        values = np.vstack([rows.to_numpy(float), [np.nan, np.nan]])
         taken: list[int] = []
         for row, time in enumerate(rows.index):
-            ahead = 1 if self.newest is None else round((time - self.newest) / self.logger.step)
-            self.behind = self.behind + 1 if ahead < 0 else 0
-            if ahead > 0 or self.behind == ROWS_BEHIND:
-                taken += [-1] * min(abs(ahead) - 1, LONGEST_GAP) + [row]
-                self.newest, self.behind = time, 0
-        values = np.vstack([rows.to_numpy(float), [np.nan, np.nan]])[taken]
-        return pd.DataFrame(values, rows.index.take(taken, fill_value=pd.NaT), rows.columns)
+            if ahead := self._advance(time, values[row].tobytes()):
+                taken += [-1] * min(ahead - 1, LONGEST_GAP) + [row]
+        return pd.DataFrame(values[taken], rows.index.take(taken, fill_value=pd.NaT), rows.columns)
+
+    def _advance(self, time: pd.Timestamp, winds: bytes) -> int:
+        """By how many steps a row moves the record on; 0 for a repeat or a latecomer."""
+        ahead = 1 if self.newest is None else round((time - self.newest) / self.logger.step)
+        # A file that is being rewritten shows old rows again, which is no sign of a new clock.
+        self.behind = self.behind + 1 if ahead < 0 and (time.value, winds) not in self.seen else 0
+        if ahead <= 0 and self.behind < ROWS_BEHIND:
+            return 0
+        self.newest, self.behind = time, 0
+        self.seen.append((time.value, winds))
+        return abs(ahead)
 
 
 def _present(rows: pd.DataFrame) -> pd.Timestamp:

@@ -41,11 +41,9 @@ class Tail:
         content = self._bytes(start, self.size)
         end = content.rfind(b"\n") + 1
         lines = content[content.find(b"\n") + 1 if start > self.position else 0 : end]
-        self.position, self.mark = (
-            start + end,
-            (self.mark * (start == self.position) + content[:end])[-MARK_BYTES:],
-        )
-        self.unfinished = content[end:]
+        before = self.mark if start == self.position else b""
+        self.mark = (before + content[:end])[-MARK_BYTES:]
+        self.position, self.unfinished = start + end, content[end:]
         return lines
 
     def head(self, offset: int) -> bytes:

@@ -83,12 +83,18 @@ def test_a_file_rewritten_at_the_same_length_or_longer_is_noticed(logged):
     assert logged.rewrite(HEADER + rows(*range(15, 50))) == list(range(21, 50))
 
 
+def test_a_file_caught_halfway_through_its_rewriting_is_not_replayed(logged):
+    assert logged.rewrite(HEADER + rows(*range(1, 10))) == []
+    assert logged.append(rows(*range(10, 21))) == [20]
+
+
 def test_one_wild_date_does_not_shut_out_the_rows_after_it(logged):
     assert logged.append(rows(3_000_000, 20, 21, 22, 23))[-2:] == [22, 23]
 
 
 def test_a_clock_that_is_set_back_is_followed(logged):
-    assert [logged.append(rows(minute))[-1:] for minute in (5, 6, 7, 8)] == [[], [], [7], [8]]
+    again = [rows(minute).replace("31.5", "28.0") for minute in (5, 6, 7, 8)]
+    assert [logged.append(row)[-1:] for row in again] == [[], [], [7], [8]]
 
 
 def test_a_file_with_its_newest_row_first_is_followed(tmp_path):
