@@ -14,7 +14,8 @@ from stormscale.forecast.protocol import WINDOW, Array, Past, Setup
 
 FIRST_STARTS = 16
 OPTIMA_KEPT = 5
-VALUES_PER_STEP_BETWEEN_RESTARTS = 100  # The longer the window, the more slowly its likelihood changes.
+# The shorter the window, the faster its likelihood changes: n values get about this / n fresh starts a step.
+RESTART_BUDGET = 120
 TOLERANCE = 1e-3  # In log-likelihood.
 
 
@@ -53,9 +54,10 @@ class Likelihood:
         return arma.slope(angles, misfit, self.order.p, self.series, self.edges)
 
     def search(self, random: np.random.Generator | None = None) -> Optimum:
-        """The optimum reached from white noise, or from a random moving average."""
+        """The optimum reached from white noise, or from a random model at a random distance from it."""
         p, _, q = self.order
-        angles = np.r_[np.zeros(p), random.uniform(-1.4, 1.4, q) if random else np.zeros(q)]
+        reach = np.repeat([0.5, 1.4], [p, q])
+        angles = random.uniform(-reach, reach) * random.random() if random else np.zeros(p + q)
         return self.refine(Optimum(np.inf, angles, np.eye(p + q) / len(self.series)))
 
     def refine(self, start: Optimum) -> Optimum:
@@ -113,12 +115,13 @@ class Arima:
             self.optima[0] = likelihood.refine(self.optima[0])
         else:
             self._restart(likelihood)
-            self._next_restart = len(past) + len(likelihood.series) // VALUES_PER_STEP_BETWEEN_RESTARTS
+            self._next_restart = len(past) + len(likelihood.series) // RESTART_BUDGET
         return likelihood.forecast(self.optima[0].angles, self.setup.horizons)
 
     def _restart(self, likelihood: Likelihood) -> None:
         found = [likelihood.refine(optimum) for optimum in self.optima] or [likelihood.search()]
-        found += [likelihood.search(self._random) for _ in range(1 if self.optima else FIRST_STARTS)]
+        starts = 1 + RESTART_BUDGET // len(likelihood.series) if self.optima else FIRST_STARTS
+        found += [likelihood.search(self._random) for _ in range(starts)]
         self.optima = []
         for optimum in sorted(found, key=lambda optimum: optimum.misfit):
             if len(self.optima) < OPTIMA_KEPT and not any(_alike(optimum, kept) for kept in self.optima):
