@@ -7,12 +7,13 @@ import pandas as pd
 import xarray as xr
 
 from stormscale import storage
-from stormscale.api.surrogate import load_surrogate
+from stormscale.api.surrogate import Surrogate, load_surrogate
 from stormscale.errors import InputError
 from stormscale.readers.tables import Source
 from stormscale.surrogate.models import DEFAULT
 from stormscale.workspace import predictions
 
+MAP = ".png"
 WRITERS = {".nc": predictions.write_netcdf, ".zarr": predictions.write_zarr, ".csv": predictions.write_table}
 
 
@@ -39,18 +40,32 @@ def predict(
         predictions.check_place(url, overwrite=overwrite)
     surrogate = load_surrogate(workspace, model=model, release=release)
     dataset = surrogate.predict(track, **options)
-    if url:
+    if url and url.endswith(MAP):
+        storage.write_bytes(url, _draw(surrogate, dataset))
+    elif url:
         WRITERS[PurePath(url).suffix](dataset, url)
     return predictions.to_table(dataset) if at_points else dataset
 
 
+def _draw(surrogate: Surrogate, dataset: xr.Dataset) -> bytes:
+    from stormscale.report.maps import draw_prediction
+
+    centres = (
+        dataset[["storm_lat", "storm_lon"]].reset_coords(drop=True).rename(storm_lat="lat", storm_lon="lon")
+    )
+    track = centres.to_dataframe().reset_index()
+    return draw_prediction(
+        dataset, surrogate.domain, surrogate.grid, track.assign(member=track.get("member", ""))
+    )
+
+
 def _check_output(url: str, sources: list[Source | None], at_points: bool) -> None:
     suffix = PurePath(url).suffix
-    if suffix not in WRITERS:
-        raise InputError(f"{url}: the output's name must end in one of {', '.join(WRITERS)}.")
+    if suffix not in (*WRITERS, MAP):
+        raise InputError(f"{url}: the output's name must end in {', '.join(WRITERS)} or {MAP}.")
     if suffix == ".csv" and not at_points:
         raise InputError(f"{url}: a table needs --points. For the whole grid, write .nc or .zarr.")
-    if suffix == ".png" and at_points:
+    if suffix == MAP and at_points:
         raise InputError(f"{url}: a map shows the whole grid. Leave out --points, or write .csv.")
     named = [source for source in sources if source is not None and not isinstance(source, pd.DataFrame)]
     if url in [file.url for file in storage.list_files(named)]:

@@ -28,7 +28,7 @@ from stormscale.surrogate.envelope import Envelope
 from stormscale.surrogate.footprint import GALE_MS, ensemble, footprint
 from stormscale.surrogate.model import Model
 from stormscale.surrogate.models import DEFAULT, MODELS
-from stormscale.surrogate.places import wind_at
+from stormscale.surrogate.places import anemometer_readings, wind_at
 from stormscale.surrogate.scenario import Moment, Scenario
 from stormscale.workspace.predictions import to_dataset
 from stormscale.workspace.releases import Releases
@@ -108,10 +108,11 @@ class Surrogate:
             "threshold_ms": float(threshold),
         }
         coordinates = {"time": scenario.times.to_numpy("datetime64[ns]"), **self._coordinates(places)}
+        centres = {name: scenario.centres(name) for name in ("lat", "lon")}
         if len(scenario.members) > 1:
             coordinates["member"] = list(scenario.members)
         return to_dataset(
-            self._arrays(scenario, places, threshold), scenario.outside, coordinates, attributes
+            self._arrays(scenario, places, threshold), scenario.outside, centres, coordinates, attributes
         )
 
     def _locate(self, points: pd.DataFrame) -> pd.DataFrame:
@@ -158,5 +159,10 @@ class Surrogate:
             np.argmax(arrays["wind_speed"], axis=0)
         ]
         if points is not None:
-            arrays["wind_from_direction"] = from_direction(arrays["eastward_wind"], arrays["northward_wind"])
+            direction = from_direction(arrays["eastward_wind"], arrays["northward_wind"])
+            arrays["wind_from_direction"] = direction
+            if len(scenario.members) == 1:
+                arrays |= anemometer_readings(
+                    self.model, arrays["wind_speed"], direction, points, self.domain.stations
+                )
         return arrays

@@ -67,6 +67,10 @@ class Scenario:
         wind = model.predict(drivers)
         return positions[lead_in:], Wind(*(values[lead_in:] for values in vars(wind).values()))
 
+    def centres(self, coordinate: str) -> NDArray[np.float64]:
+        """The storm's `lat` or `lon` on (member, time), which is NaN where a member has ended."""
+        return np.stack([drivers.track[coordinate].reindex(self.times) for drivers in self.members.values()])
+
     @property
     def reporting(self) -> NDArray[np.bool_]:
         """For each station, whether it reports in any of the hours."""

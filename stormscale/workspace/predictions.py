@@ -26,6 +26,13 @@ VARIABLES: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     "wind_from_direction": (("time",), {"standard_name": "wind_from_direction", "units": "degree"}),
     "wind_speed_lower": (("time",), _SPEED | {"long_name": f"lower {_INTERVAL}"}),
     "wind_speed_upper": (("time",), _SPEED | {"long_name": f"upper {_INTERVAL}"}),
+    **{
+        f"anemometer_wind_speed{end}": (
+            ("time",),
+            {"long_name": f"{part}what an anemometer would read", "units": "m s-1"},
+        )
+        for end, part in (("", ""), ("_lower", "5th percentile of "), ("_upper", "95th percentile of "))
+    },
     "peak_wind_speed": ((), _SPEED | {"long_name": "highest hourly wind speed"}),
     "peak_time": ((), {"long_name": "time of the highest wind speed"}),
     "hours_above_threshold": ((), {"long_name": "number of hours above the threshold", "units": "1"}),
@@ -48,6 +55,7 @@ OUTSIDE = {"long_name": "whether the storm lies outside the range of the trainin
 def to_dataset(
     arrays: Mapping[str, NDArray[Any]],
     outside: NDArray[np.bool_],
+    centres: Mapping[str, NDArray[np.float64]],
     coordinates: Mapping[str, Any],
     attributes: Mapping[str, Any],
 ) -> xr.Dataset:
@@ -63,6 +71,11 @@ def to_dataset(
         if name in arrays
     }
     variables["outside_training"] = ("time",), outside, OUTSIDE
+    for name, units in ("lat", "degrees_north"), ("lon", "degrees_east"):
+        track = (
+            (("member", "time"), centres[name]) if "member" in coordinates else (("time",), centres[name][0])
+        )
+        variables[f"storm_{name}"] = *track, {"long_name": "position of the storm's centre", "units": units}
     return xr.Dataset(variables, coordinates, {"Conventions": "CF-1.11", **stamp("prediction"), **attributes})
 
 
@@ -87,7 +100,13 @@ def write_netcdf(dataset: xr.Dataset, url: str) -> None:
 
 
 def write_zarr(dataset: xr.Dataset, url: str) -> None:
-    """Replace whatever store lies at `url`. Ask `check_place` first."""
+    """Replace whatever store lies at `url`. Ask `check_place` first.
+
+    A store holds only numbers, so points and members are numbered, with their names as an attribute.
+    """
+    for name in {"point", "member"} & set(dataset.dims):
+        names = dataset[name].to_numpy().tolist()
+        dataset = dataset.assign_coords({name: (name, range(len(names)), {"names": names})})
     with stores.drafting(url, overwrite=True) as draft:
         stores.write_dataset(dataset, draft)
 

@@ -11,7 +11,6 @@ from stormscale.stages.train.corpus import Corpus
 from stormscale.workspace.results import Result
 
 if TYPE_CHECKING:
-    from stormscale.features.cases import Split
     from stormscale.stages.features import Features
 
 log = logging.getLogger(__name__)
@@ -21,7 +20,6 @@ log = logging.getLogger(__name__)
 class Training:
     models: dict[str, Result]
     tables: Result
-    splits: dict[str, "Split"]
 
 
 def run(job: Job, features: "Features") -> Training:
@@ -39,4 +37,4 @@ def run(job: Job, features: "Features") -> Training:
     notices = [notice for model in models.values() for notice in model.summary.get("notices", [])]
     for notice in notices:
         log.warning(notice)
-    return Training(models, tables.make(job, corpus, models, features.storms, splits, notices), splits)
+    return Training(models, tables.make(job, corpus, models, features.storms, splits, notices))

@@ -22,9 +22,9 @@ def bowl(settings, optimum):
 def run_sweeps():
     rounds = {}
 
-    def run(parameter, candidates):
-        rounds[parameter] = candidates
-        return [[bowl(settings, optimum) for optimum in OPTIMA] for settings in candidates]
+    def run(parameter, trials):
+        rounds[parameter] = trials
+        return [[[bowl(settings, optimum) for optimum in OPTIMA] for settings in trial] for trial in trials]
 
     best, curves = sweep({"a": [0], "b": [1], "both": [0, 1]}, Settings(epochs=1), 10, run)
     return best, pd.DataFrame(curves), rounds
@@ -44,7 +44,7 @@ def test_the_sweeps_follow_one_another_from_the_papers_start():
     _, curves, rounds = run_sweeps()
 
     assert list(rounds) == ["learning_rate", "momentum", "depth"]
-    assert rounds["learning_rate"] == [Settings(1, rate / 10, 0.2, 5) for rate in range(1, 11)]
+    assert rounds["learning_rate"] == [[Settings(1, rate / 10, 0.2, 5)] for rate in range(1, 11)]
     depth = curves.query("point == 'b' and parameter == 'depth'")
     assert depth[["learning_rate", "momentum", "value"]].to_numpy().tolist() == [
         [0.6, 0.5, n] for n in range(1, 11)
