@@ -132,7 +132,7 @@ def time_updates(path, header, rows, start, batch):
 
 def speed_rows(real, folder):
     header, *rows = real.read_text().splitlines(keepends=True)
-    times = np.datetime64("2030-08-01") + np.arange(2_160_000) * np.timedelta64(100, "ms")
+    times = np.datetime64("2020-08-01") + np.arange(2_160_000) * np.timedelta64(100, "ms")
     speeds = np.random.default_rng(0).normal(20, 2, len(times))
     samples = [f"{stamp}Z,{speed:.2f}\n" for stamp, speed in zip(times.astype(str), speeds, strict=True)]
     (raw := folder / "raw.csv").write_text("time,speed (m/s)\n" + "".join(samples))
