@@ -20,6 +20,7 @@ from stormscale.workspace.exports import write_csv
 from stormscale.workspace.results import Results
 
 KEPT = ".results"
+EXPECTED = ("forecasts.csv", "scores.csv", "report.html")  # Whoever names the output expects to lose these.
 
 
 def benchmark(
@@ -55,8 +56,7 @@ def benchmark(
     settings = parse(Benchmark, options, place="benchmark")
     with TemporaryDirectory() as scratch, Cluster(ray) as cluster:
         folder = storage.to_url(scratch if output is None else output)
-        storage.check_access(folder)
-        files = _without_outputs(storage.list_files(sources), folder)
+        files = _records(storage.list_files(sources), folder)
         job = Job(Pipeline(workspace=folder, benchmark=settings), Results(f"{folder}/{KEPT}"), cluster)
         result = stage.run(job, files)
         tables = load_tables(result)
@@ -67,15 +67,18 @@ def benchmark(
     return tables
 
 
-def _without_outputs(files: Sequence[File], folder: str) -> list[File]:
-    """An earlier benchmark's files are no records, and a record must not be written over."""
-    outputs = {f"{folder}/report.html", *(f"{folder}/{name}.csv" for name in COLUMNS)}
-    records = [
-        file for file in files if file.url not in outputs and not file.url.startswith(f"{folder}/{KEPT}/")
-    ]
-    clashes = [file.url for file in files if file.url in outputs]
-    if clashes and not (records and storage.exists(f"{folder}/{KEPT}")):
-        raise InputError(
-            f"{clashes[0]} is a record, and would be written over. Choose another output folder."
-        )
+def _records(files: Sequence[File], folder: str) -> list[File]:
+    """The files but for an earlier benchmark's output. Refuses a folder where a user's file would be lost."""
+    storage.check_access(folder)
+    if storage.filesystem(folder).isfile(folder):
+        raise InputError(f"{folder} is a file. The output is a folder.")
+    outputs = {f"{folder}/{name}" for name in ("report.html", *(f"{table}.csv" for table in COLUMNS))}
+    given = {file.url for file in files}
+    if not storage.exists(f"{folder}/{KEPT}"):
+        present = {f"{folder}/{name}" for name in storage.list_names(folder) if name not in EXPECTED}
+        if lost := sorted(outputs & (present | given)):
+            raise InputError(f"{lost[0]} would be written over. Choose another output folder.")
+    records = [file for file in files if file.url not in outputs and f"/{KEPT}/" not in file.url]
+    if not records:
+        raise InputError(f"{files[0].url} is a benchmark's output, not a record.")
     return records

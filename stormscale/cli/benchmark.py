@@ -1,11 +1,10 @@
 """stormscale benchmark"""
 
-import logging
 from typing import Annotated
 
 from typer import Argument, Option
 
-log = logging.getLogger(__name__)
+from stormscale.cli.record_options import DateFormat, Encoding, Mean, Peak, Time, Timezone, Units, columns
 
 
 def benchmark(
@@ -22,19 +21,18 @@ def benchmark(
     threshold: Annotated[
         list[float] | None, Option(metavar="M/S", help="Score warnings of this wind. Repeatable.")
     ] = None,
-    time: Annotated[str | None, Option(metavar="COLUMN", help="The column of times.")] = None,
-    mean: Annotated[str | None, Option(metavar="COLUMN", help="The column of mean wind.")] = None,
-    peak: Annotated[str | None, Option(metavar="COLUMN", help="The column of peak wind.")] = None,
-    units: Annotated[str | None, Option(metavar="UNIT", help="The wind's unit, such as km/h or kt.")] = None,
-    timezone: Annotated[str | None, Option(metavar="ZONE", help="The zone of times that state none.")] = None,
-    date_format: Annotated[str | None, Option(metavar="STRPTIME", help="How times are written.")] = None,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="The files' text encoding.")] = None,
+    time: Time = None,
+    mean: Mean = None,
+    peak: Peak = None,
+    units: Units = None,
+    timezone: Timezone = None,
+    date_format: DateFormat = None,
+    encoding: Encoding = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
 ) -> None:
     """Backtest forecast models on anemometer records."""
     from stormscale.api.benchmark import benchmark as backtest
 
-    columns = {ours: theirs for ours, theirs in {"time": time, "mean": mean, "peak": peak}.items() if theirs}
     tables = backtest(
         records,
         output,
@@ -44,7 +42,7 @@ def benchmark(
         arima_order=arima_order,
         seeds=seeds,
         thresholds=threshold,
-        columns=columns,
+        columns=columns(time=time, mean=mean, peak=peak),
         units=units,
         timezone=timezone,
         date_format=date_format,
@@ -52,9 +50,8 @@ def benchmark(
         ray=ray,
     )
     ratios = tables["ranking"].pivot(index="model", columns="horizon", values="mae_over_persistence")
-    ranked = ratios.loc[ratios.mean(axis=1).sort_values().index].rename_axis(
-        index=None, columns="steps ahead"
-    )
+    ratios = ratios.rename_axis(index=None, columns="steps ahead")
+    ranked = ratios.loc[ratios.mean(axis=1).sort_values().index]
     print(f"MAE over that of persistence, geometric mean of {len(tables['records'])} series; lower is better")
     print(ranked.to_string(float_format="{:.3f}".format, na_rep="-"))
     print(f"Tables and report.html are in {output}")

@@ -23,15 +23,15 @@ class Machine(NamedTuple):
     targets: Array  # NaN in a row that is not an example.
     weights: Array
     fitted: Array  # kernel @ weights
-    count: NDArray[np.intp]  # Holds the number of free weights,
+    size: NDArray[np.intp]  # Holds the number of free weights,
     free: NDArray[np.intp]  # these are their rows,
     signs: Array  # these the sides of zero on which they lie,
     factor: Array  # and this is the Cholesky factor of their kernel matrix.
 
     @classmethod
     def over(cls, kernel: Array, targets: Array, weights: Array, fitted: Array) -> "Machine":
-        count, free, signs = np.zeros(1, np.intp), np.zeros(len(kernel), np.intp), np.zeros(len(kernel))
-        return cls(kernel, targets, weights, fitted, count, free, signs, np.zeros(kernel.shape))
+        size, free, signs = np.zeros(1, np.intp), np.zeros(len(kernel), np.intp), np.zeros(len(kernel))
+        return cls(kernel, targets, weights, fitted, size, free, signs, np.zeros(kernel.shape))
 
 
 @compiled
@@ -50,7 +50,7 @@ def forget(machine: Machine, row: int) -> None:
     """Take a row's weight out of the solution, so that the row can be used for another example."""
     add_multiple(machine.fitted, -machine.weights[row], machine.kernel[row])
     machine.weights[row] = 0.0
-    for position in range(machine.count[0]):
+    for position in range(machine.size[0]):
         if machine.free[position] == row:
             _fix(machine, position)
             return
@@ -71,7 +71,7 @@ def _worst(machine: Machine, rows: int, epsilon: float) -> int:
 @compiled
 def _settle(machine: Machine, rows: int, cost: float, epsilon: float) -> bool:
     """Move the free weights until their rows lie on the tube's edge. False if they already do."""
-    count, settled = machine.count[0], True
+    count, settled = machine.size[0], True
     moved, before, excess = np.zeros(count, np.intp), np.zeros(count), np.zeros(count)
     for position in range(count):
         row = moved[position] = machine.free[position]
@@ -91,7 +91,7 @@ def _settle(machine: Machine, rows: int, cost: float, epsilon: float) -> bool:
 @compiled
 def _advance(machine: Machine, excess: Array, cost: float) -> bool:
     """Take Newton's step, or as much of it as keeps the bounds. True if a weight met one and was fixed."""
-    count, free, weights, factor = machine.count[0], machine.free, machine.weights, machine.factor
+    count, free, weights, factor = machine.size[0], machine.free, machine.weights, machine.factor
     step = np.zeros(count)
     for i in range(count):
         step[i] = (excess[i] - dot(factor[i][:i], step)) / factor[i, i]
@@ -114,9 +114,9 @@ def _advance(machine: Machine, excess: Array, cost: float) -> bool:
 @compiled
 def _release(machine: Machine, row: int) -> None:
     """Free a weight, which adds a row to the factor."""
-    count, factor = machine.count[0], machine.factor
+    count, factor = machine.size[0], machine.factor
     side = machine.weights[row] or machine.targets[row] - machine.fitted[row]
-    machine.free[count], machine.signs[count], machine.count[0] = row, 1.0 if side > 0 else -1.0, count + 1
+    machine.free[count], machine.signs[count], machine.size[0] = row, 1.0 if side > 0 else -1.0, count + 1
     for j in range(count + 1):
         rest = machine.kernel[row, machine.free[j]] - dot(factor[j][:j], factor[count])
         factor[count, j] = rest / factor[j, j] if j < count else np.sqrt(max(rest, RIDGE))
@@ -125,7 +125,7 @@ def _release(machine: Machine, row: int) -> None:
 @compiled
 def _fix(machine: Machine, position: int) -> None:
     """Drop a weight from the free ones, and make the factor triangular again by Givens rotations."""
-    count = machine.count[0] = machine.count[0] - 1
+    count = machine.size[0] = machine.size[0] - 1
     factor = machine.factor
     for i in range(position, count):
         machine.free[i], machine.signs[i] = machine.free[i + 1], machine.signs[i + 1]

@@ -6,6 +6,7 @@ import pytest
 
 import stormscale
 from stormscale import storage
+from stormscale.stages.benchmark import tasks
 
 
 @pytest.fixture
@@ -23,7 +24,16 @@ def test_records_and_output_may_lie_on_s3(record, bucket):
     )
 
 
-def test_a_record_without_a_zone_keeps_its_own_clock_beside_one_in_utc(record, tmp_path, caplog):
+def test_ray_gives_the_tables_that_one_process_gives(record, monkeypatch):
+    direct = stormscale.benchmark(record, models="arima,gru,svr,blend", seeds=2)
+    monkeypatch.setattr(tasks, "FEW_ORIGINS", 0)
+    monkeypatch.setattr(tasks, "progress", None)  # Running in this process now fails.
+    distributed = stormscale.benchmark(record, models="arima,gru,svr,blend", seeds=2)
+    for name, table in direct.items():
+        pd.testing.assert_frame_equal(distributed[name], table, atol=1e-3)
+
+
+def test_a_record_without_a_zone_keeps_its_own_clock_beside_one_in_utc(record, tmp_path):
     (tmp_path / "local.csv").write_text(record.read_text().replace("Z,", ","))
     stormscale.benchmark(tmp_path / "*.csv", tmp_path / "out", models="persistence")
     times = pd.read_csv(tmp_path / "out" / "forecasts.csv").groupby("record").time.first()
@@ -37,12 +47,19 @@ def test_an_earlier_output_among_the_records_is_not_read_as_one(record, tmp_path
     assert second["skipped"].empty
 
 
-def test_a_record_is_never_written_over(record, tmp_path):
-    content = record.read_bytes()
-    (tmp_path / "series.csv").write_bytes(content)
+@pytest.mark.parametrize(("name", "records"), [("scores.csv", "*.csv"), ("series.csv", "mast.csv")])
+def test_neither_a_record_nor_a_file_named_like_a_further_table_is_written_over(
+    record, tmp_path, name, records
+):
+    (tmp_path / name).write_bytes(content := record.read_bytes())
     with pytest.raises(stormscale.InputError, match="another output folder"):
-        stormscale.benchmark(tmp_path, tmp_path, models="persistence")
-    assert (tmp_path / "series.csv").read_bytes() == content
+        stormscale.benchmark(tmp_path / records, tmp_path, models="persistence")
+    assert (tmp_path / name).read_bytes() == content
+
+
+def test_the_output_must_be_a_folder(record):
+    with pytest.raises(stormscale.InputError, match="is a file"):
+        stormscale.benchmark(record, record)
 
 
 @pytest.mark.parametrize(

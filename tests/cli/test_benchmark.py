@@ -23,6 +23,7 @@ def test_one_record_gets_every_model_and_the_promised_tables_without_ray(example
     assert ",".join(scores) == "record,quantity,model,horizon,n,mae,mrpe,rmse,r2"
     assert scores.n.tolist() == [144] * 2 * len(MODELS) * 6
     assert all(model in printed for model in MODELS)
+    assert "2032-elm" in (tmp_path / "report.html").read_text(encoding="utf-8")
     peaks = forecasts.query("quantity == 'peak'")
     np.testing.assert_array_equal(
         peaks.observed, pd.read_csv(record, parse_dates=[0], index_col=0).peak[pd.to_datetime(peaks.time)]

@@ -73,6 +73,10 @@ def _read(folder: Folder, url: str, layout: TableLayout) -> dict[str, Any]:
     try:
         records = read_records(url, layout)
     except InputError as error:
+        if isinstance(
+            error.__context__, OSError
+        ):  # This may pass with no change to the file, so is not kept.
+            raise
         return {"records": [], "error": str(error)}
     described = []
     for index, record in enumerate(records):

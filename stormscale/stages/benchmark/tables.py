@@ -48,11 +48,12 @@ def combine(
 ) -> dict[str, Any]:
     """Build the stage's result. `unread` says, by URL, why a file gave no record."""
     skipped = [(url, "", error) for url, error in unread.items()]
-    skipped += [(record.name, *flaw) for record, result in parts for flaw in result.summary["flaws"].items()]
+    for record, result in parts:
+        skipped += [(record.name, quantity, why) for quantity, why in result.summary["flaws"].items()]
     reasons = [f"{name}, {quantity} wind: {why}." if quantity else why for name, quantity, why in skipped]
     tables = _gather(parts)
     if not tables:
-        raise InputError("\n".join(reasons if not parts else ["No record can be benchmarked.", *reasons]))
+        raise InputError("\n".join(dict.fromkeys(reasons)))
     summary = tables.pop("summary")
     tables |= dict.fromkeys(("scores", "skill", "coverage", "peaks"), summary) | {
         "seeds": summary[summary.seeds > 1],
