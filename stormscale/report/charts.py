@@ -91,7 +91,9 @@ def grouped_bars(title: str, scores: pd.DataFrame, by: str, measure: str) -> Cha
         for model, rows in scores.groupby("model", sort=False)
     ]
     axis = "{} ({})".format(*heading(measure))
-    return Chart(title, "", axis, traces, xaxis={"type": "category"}, layout={"bargap": 0.35})
+    return Chart(
+        title, "", axis, traces, xaxis={"type": "category"}, layout={"bargap": 0.4, "bargroupgap": 0.12}
+    )
 
 
 def guide(x: Sequence[Any], y: Sequence[Any]) -> Trace:
@@ -106,7 +108,7 @@ def over_time(title: str, traces: Sequence[Trace], clock: str = "UTC", y: str = 
         f"Time ({clock})",
         y,
         traces,
-        xaxis={"type": "date"},
+        xaxis={"type": "date", "tickangle": 0, "hoverformat": "%Y-%m-%d %H:%M"},
         yaxis={"hoverformat": ".2f"},
         layout={"hovermode": "x unified"},
     )

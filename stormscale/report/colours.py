@@ -22,7 +22,7 @@ STYLES = {
     "wrf": Style("WRF", BLUE),
     "field": Style("field", RED),
     "point-dnn": Style("point-dnn", GREEN, "dash", "square"),
-    "parametric": Style("parametric", PINK, "dot", "diamond"),
+    "parametric": Style("parametric", SKY, "dot", "diamond"),
     "blend": Style("blend", RED),
     "arima": Style("arima", BLUE, "solid", "square"),
     "bpnn": Style("bpnn", ORANGE, "dash", "diamond"),

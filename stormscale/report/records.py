@@ -159,7 +159,7 @@ def _structure(own: Tables) -> Figure:
     ]
     tests = [
         f"{'the differences are' if test.differences else 'the series is'} "
-        f"{'stationary' if test.stationary else 'not stationary'} (p = {test.p_value:.3f})"
+        f"{'stationary' if test.stationary else 'not stationary'} (p = {test.p_value:.2g})"
         for test in own["stationarity"].dropna().itertuples()
     ]
     note = f"By the Dickey–Fuller test, {', and '.join(tests)}. " if tests else ""
@@ -187,7 +187,7 @@ def _residuals(own: Tables, clock: str, steps: int) -> Figure:
     ]
     check = next(own["residual_checks"].itertuples())
     note = (
-        f"On the training span. The p-values are {check.ljung_box_p:.3f} for no correlation (Ljung–Box) "
-        f"and {check.jarque_bera_p:.3f} for normality (Jarque–Bera)."
+        f"On the training span. The p-values are {check.ljung_box_p:.2g} for no correlation (Ljung–Box) "
+        f"and {check.jarque_bera_p:.2g} for normality (Jarque–Bera)."
     )
     return Figure(f"Residuals of ARIMA({check.p:g}, {check.d:g}, {check.q:g})", charts, note)

@@ -64,7 +64,7 @@ def _answer(scores: pd.DataFrame, withheld: pd.DataFrame) -> Answer:
         alone = scores.rmse[(scores.model == DEFAULT) & (scores.stations == "none")].item()
         text += f" From the track alone, with no station, it is {alone:.2f} m/s."
         errors = withheld.query("stations == 'all' and gain == 'none'").set_index("model").rmse
-        meaning = f"RMSE at withheld stations, where WRF's own is {errors['wrf']:.2f} m/s"
+        meaning = f"RMSE at withheld stations in {withheld.split.iloc[0]} storms; WRF has {errors['wrf']:.2f}"
         facts.append((f"{errors[DEFAULT]:.2f} m/s", meaning))
     return Answer(
         question="How good is this surrogate?",

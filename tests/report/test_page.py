@@ -1,0 +1,144 @@
+"""The page of a small but whole run, in a browser."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from playwright.sync_api import expect
+
+from stormscale.pipeline import load_pipeline
+from stormscale.stages.chain import run_chain
+from stormscale.workspace.runs import RunRecord
+from tests.studies import EXAMPLE, Study
+
+STATION = "=1+1 <b id='named'>臺北</b> `a` &amp; </script>"
+RECORD = "@橋 <i id='named'>"
+STORM = "2038-vine"
+BENCHMARK = '[benchmark]\nrecords = "records"\nhorizons = 2\nmodels = ["persistence", "arima", "blend"]'
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory, job_for):
+    storms = ["2031-alder", "2032-elm", "2037-teak", STORM, "2038-yew"]
+    splits = "validation_years = [2037]\ntest_years = [2038]"
+    study = Study(tmp_path_factory.mktemp("report"), storms, storms=splits, more=BENCHMARK)
+    for path in study.pipeline, study.folder / "stations.csv":
+        path.write_text(path.read_text().replace("Taipei", STATION))
+    (study.folder / "records").mkdir()
+    shutil.move(study.folder / "record.csv", study.folder / f"records/{RECORD}.csv")
+    pipeline = load_pipeline(study.pipeline)
+    run_chain(pipeline, job_for(pipeline).cluster, RunRecord(pipeline="", workspace=pipeline.workspace))
+    return study.workspace / "report.html"
+
+
+@pytest.fixture(scope="module")
+def wrf():
+    """The storm's speed on (time, y, x) by the page's label of the time, straight from its wrfout file."""
+    with xr.open_dataset(next((EXAMPLE / "wrf" / STORM).iterdir()), decode_times=False) as run:
+        labels = [f"{time.decode()[:16].replace('_', ' ')} UTC" for time in run.Times.to_numpy()]
+        return dict(zip(labels, np.hypot(run.U10, run.V10).to_numpy(), strict=True))
+
+
+def drawn(figure):
+    figure.scroll_into_view_if_needed()
+    expect(figure).to_contain_class("drawn", timeout=30_000)
+    return figure
+
+
+def trace(chart, role):
+    return chart.evaluate("(plot, role) => plot.data.find((trace) => trace.meta === role)", role)
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.locator(f"a[download='{name}.csv'][href]").click()
+    return pd.read_csv(started.value.path())
+
+
+def test_every_figure_is_drawn_and_names_stay_text(report, visit):
+    page = visit(report)
+    for figure in page.locator("figure:visible").all():
+        expect(drawn(figure).locator(".chart:not(:has(.main-svg))")).to_have_count(0)
+    titles = " | ".join(page.locator("h3:visible").all_text_contents())
+    for title in (
+        *("Hour by hour", "Peak-wind footprint", "Where the surrogates err", "Storm characteristics"),
+        *(
+            "WRF against the stations",
+            "Inputs selected",
+            "Sensitivity",
+            "DNN against WRF",
+            "with observations",
+        ),
+        *(
+            "ACF and PACF",
+            "Residuals",
+            "Forecast against",
+            "Error distributions",
+            "by horizon",
+            "across storms",
+        ),
+    ):
+        assert title in titles
+    assert page.locator("#named").count() == 0
+    assert STATION in page.locator("td").all_text_contents()
+    assert STATION in page.locator(".xtick text").all_text_contents()
+    assert f"{RECORD}, mean wind" in page.locator("option").all_text_contents()
+    assert f"'{STATION}" in set(download(page, "verification")["name"])
+    assert set(download(page, "scores").record) == {f"'{RECORD}"}
+
+
+def test_the_first_screen_answers_with_the_scores_of_the_tables(report, visit):
+    page = visit(report)
+    surrogate, forecast = page.locator(".answer").all()
+    for card in surrogate, forecast:
+        expect(card).to_be_in_viewport(ratio=1)
+    scores = download(page, "surrogate_scores").set_index(["split", "model", "stations"])
+    expect(surrogate.locator(".headline")).to_contain_text(f"{scores.rmse['test', 'field', 'all']:.2f} m/s")
+    expect(surrogate).to_contain_text("2 test storms")
+    errors = download(page, "scores").groupby("model").mae.prod()
+    expect(forecast.locator(".headline")).to_contain_text(errors.idxmin())
+
+
+def test_the_slider_shows_the_wind_of_its_hour(report, visit, wrf):
+    figure = drawn(visit(report).locator("figure.storm").first)
+    for hour, label in (0, "2038-07-11 15:00 UTC"), (20, "2038-07-12 11:00 UTC"):
+        figure.get_by_label("Time").fill(str(hour))
+        expect(figure.locator("output")).to_have_text(label)
+        truth, field, difference = (
+            trace(chart, "values")["z"] for chart in figure.locator(".chart").all()[:3]
+        )
+        np.testing.assert_allclose(truth, wrf[label], atol=0.051)
+        np.testing.assert_allclose(difference, np.subtract(field, truth))
+    figure.get_by_text("Play").click()
+    expect(figure.locator("output")).not_to_have_text(label)
+
+
+@pytest.mark.parametrize("phone", [False, True])
+def test_a_click_shows_that_cells_series_with_its_interval(report, visit, wrf, phone):
+    page = visit(report, 390 if phone else 1366, has_touch=phone, is_mobile=phone)
+    figure = drawn(page.locator("figure.storm").first)
+    area = figure.locator(".nsewdrag").nth(1)
+    area.evaluate("(area) => area.scrollIntoView({block: 'center'})")
+    box, (rows, columns), (y, x) = area.bounding_box(), (45, 42), (12, 33)
+    place = box["x"] + box["width"] * (x + 0.5) / columns, box["y"] + box["height"] * (1 - (y + 0.5) / rows)
+    before = figure.locator("h4").nth(3).inner_text()
+    (page.touchscreen.tap if phone else page.mouse.click)(*place)
+    expect(figure.locator("h4").nth(3)).not_to_have_text(before)
+    series = figure.locator(".chart").nth(3)
+    np.testing.assert_allclose(trace(series, "wrf")["y"], np.stack([*wrf.values()])[3:, y, x], atol=0.051)
+    lower, upper = np.split(np.array(trace(series, "interval")["y"]), 2)
+    assert (lower <= trace(series, "field")["y"]).all()
+    assert (upper[::-1] > trace(series, "field")["y"]).all()
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def test_menus_change_the_storm_and_legends_show_a_model(report, visit):
+    page = visit(report)
+    page.locator("#maps select").select_option("2038-yew")
+    expect(drawn(page.locator("figure.storm:visible")).locator("output")).to_contain_text("2038-09-2")
+    figure = drawn(page.locator("figure:visible", has_text="Forecast against measurement"))
+    lines = figure.locator(".scatterlayer .trace").count()
+    figure.get_by_role("button", name="persistence").click()
+    expect(figure.locator(".scatterlayer .trace")).to_have_count(lines + 1)
