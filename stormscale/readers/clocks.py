@@ -1,5 +1,6 @@
 """Which columns of a table hold its times, and on what clock."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -89,8 +90,9 @@ def _time_columns(table: Table) -> tuple[str, ...]:
     ]
     if all(parts[:4]):
         return tuple(filter(None, parts))
-    if day or (table.names[0] == "column 1" and _has_dates(table, "column 1")):
-        return (day or "column 1",)
+    unnamed = (name for name in table.names if re.fullmatch(r"column \d+", name) and _has_dates(table, name))
+    if only := day or next(unnamed, None):
+        return (only,)
     raise table.lacks("time")
 
 

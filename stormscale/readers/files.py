@@ -5,14 +5,14 @@ import io
 from datetime import datetime, timedelta
 from zipfile import BadZipFile, ZipFile
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from stormscale import storage
 from stormscale.errors import InputError
 from stormscale.readers import limits
 
-# What Excel saves text as, in the Americas and western Europe and around the typhoon basin.
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp950", "cp932", "gb18030", "cp949", "cp1251"]
+# What Excel saves text as, around the typhoon basin and in the West.
+ENCODINGS = ["utf_8", "utf_16", "cp950", "cp1252", "cp932", "gb18030", "cp949", "cp1251"]
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -27,20 +27,25 @@ def read_content(url: str, start: int | None = None, end: int | None = None) -> 
         raise InputError(f"{url} cannot be read: {error.strerror or error}.") from None
 
 
-def decode(content: bytes, url: str, encoding: str | None) -> tuple[str, str]:
-    """The text and its encoding. Of a workbook, that is its one table as tab-separated text."""
+def to_utf8(content: bytes, url: str, encoding: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, and its own encoding. Of a workbook, that is its one table as tab-separated text."""
     if content.startswith(WORKBOOKS):
-        return _workbook_text(content, url), "utf-8"
+        return _workbook_text(content, url).encode(), "utf-8"
     if encoding:
         try:
-            return content.decode(encoding).removeprefix("\ufeff"), encoding
+            return content.decode(encoding).removeprefix("\ufeff").encode(), encoding
         except UnicodeError as error:
             raise InputError(f"{url} is not in the encoding {encoding}: {error}.") from None
     matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=1)
-    # The likeliest comes first, but text that is valid UTF-8 is hardly ever anything else.
-    if not (match := max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)):
+    if not (match := min(matches, key=_doubt, default=None)):
         raise InputError(f"{url} is not text in a known encoding. Save it as UTF-8, or set `encoding`.")
-    return str(match), match.encoding
+    return content if match.encoding == "utf_8" and not match.bom else str(match).encode(), match.encoding
+
+
+def _doubt(match: CharsetMatch) -> tuple[bool, float, float, int]:
+    """Valid UTF-8 is hardly ever anything else. A short name fits several encodings, and then order decides."""
+    place = min(map(ENCODINGS.index, match.could_be_from_charset))
+    return place > 0, match.chaos, -match.coherence, place
 
 
 def _workbook_text(content: bytes, url: str) -> str:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stormscale.errors import InputError
+from stormscale.readers import limits
 from stormscale.readers.layouts import column_key
 from stormscale.readers.tables import REPEATING, Table
 from stormscale.readers.units import (
@@ -55,6 +56,7 @@ class Rows:
     ) -> "Rows":
         kinds = dict.fromkeys(filter(None, columns), REPEATING) | dict.fromkeys(times, pa.string())
         cells = table.cells(kinds, lenient=lenient)
+        limits.check(table.url, len(cells), limits.ROWS, "rows")
         return cls(table, cells, np.arange(len(cells)) + table.first_line)
 
     def __len__(self) -> int:

@@ -8,9 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, product
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -19,7 +18,7 @@ from stormscale import storage
 from stormscale.errors import InputError, suggestion
 from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers import limits
-from stormscale.readers.files import decode, read_content
+from stormscale.readers.files import read_content, to_utf8
 from stormscale.readers.layouts import PLAIN, SPELLINGS, Known, column_key, recognise
 from stormscale.readers.units import UNIT_KEYS, unit_key
 
@@ -43,7 +42,7 @@ class Table:
     url: str
     layout: TableLayout
     units: dict[str, str]
-    body: bytes | pa.Table
+    body: bytes | memoryview | pa.Table
     known: Known = PLAIN
     separator: str = ","
     decimal: str = "."
@@ -101,22 +100,27 @@ class Table:
             )
         except pa.ArrowInvalid:
             places = [self.names.index(name) for name in wanted]
-            rows = [[row[place] for place in places] for row in self._padded(self.body, lenient)]
+            rows = [[row[place] for place in places] for row in self._padded(bytes(self.body), lenient)]
             return pa.table(
                 {name: pa.array([row[i] for row in rows], pa.string()) for i, name in enumerate(wanted)}
             )
 
-    def _separated(self, body: bytes) -> bytes:
+    def _separated(self, body: bytes | memoryview) -> bytes | memoryview:
         if self.separator != SPACES:
             return body
-        return b"\n".join(b" ".join(line.split()) for line in body.splitlines())
+        return b"\n".join(b" ".join(line.split()) for line in bytes(body).splitlines())
 
     def _padded(self, body: bytes, lenient: bool) -> Iterator[list[str]]:
         width = len(self.names)
         whole = body[: max(body.rfind(b"\n"), body.rfind(b"\r")) + 1]
-        if len(next(split_rows(body[len(whole) :].decode(), self.separator, self.url), [])) < width:
+        if (
+            len(next(split_rows(body[len(whole) :].decode(errors="ignore"), self.separator, self.url), []))
+            < width
+        ):
             body = whole  # Its writer is in the middle of the last line.
-        for line, row in enumerate(split_rows(body.decode(), self.separator, self.url), self.first_line):
+        for line, row in enumerate(
+            split_rows(body.decode(errors="ignore"), self.separator, self.url), self.first_line
+        ):
             if not any(cell.strip() for cell in row[width:]):
                 yield row + [""] * (width - len(row))
             elif lenient:
@@ -148,8 +152,8 @@ def read_table(source: Source, layout: TableLayout) -> Table:
 def to_table(content: bytes, url: str, layout: TableLayout) -> Table:
     if content.startswith(b"PAR1"):
         return _from_parquet(content, url, layout)
-    text, encoding = decode(content, url, layout.encoding)
-    return _from_text(text.encode(), url, layout, encoding)
+    text, encoding = to_utf8(content, url, layout.encoding)
+    return _from_text(text, url, layout, encoding)
 
 
 def _from_text(body: bytes, url: str, layout: TableLayout, encoding: str = "utf-8") -> Table:
@@ -157,19 +161,21 @@ def _from_text(body: bytes, url: str, layout: TableLayout, encoding: str = "utf-
     lines = [line.decode(errors="ignore") for line in body[:HEAD_CHARACTERS].splitlines(True)[:HEAD_LINES]]
     if not "".join(lines).strip():
         raise InputError(f"{url} is empty.")
-    separator = _separator(lines)
-    rows = [[cell.strip() for cell in next(split_rows(line, separator, url), [])] for line in lines]
     vocabulary = _VOCABULARY | set(map(column_key, layout.columns.values()))
-    top = max(range(len(rows)), key=lambda index: _likeness(rows[index], vocabulary))
+    splits = {mark: [_cells(line, mark, url) for line in lines] for mark in _separators(lines)}
+    separator, top = max(
+        product(splits, range(len(lines))), key=lambda at: _likeness(splits[at[0]][at[1]], vocabulary)
+    )
+    rows = splits[separator]
     known = recognise("".join(lines[: top + 1]))
     above = rows[top - 1] if known.rows_above and top else []
     names = [f"{''.join(above[index : index + 1])} {name}".strip() for index, name in enumerate(rows[top])]
     units = rows[top + 1] if top + 1 < len(rows) and _holds_units(rows[top + 1]) else []
     start = top + 1 + max(known.rows_below, bool(units))
-    body = body[len("".join(lines[:start]).encode()) :]
-    _check_size(url, np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")), len(names))
+    below = memoryview(body)[len("".join(lines[:start]).encode()) :]
+    limits.check(url, len(names), limits.COLUMNS, "columns")
     decimal = _decimal_mark(cell for row in rows[start:] for cell in row)
-    return Table(url, layout, _units(names, units), body, known, separator, decimal, start + 1, encoding)
+    return Table(url, layout, _units(names, units), below, known, separator, decimal, start + 1, encoding)
 
 
 def split_rows(text: str, separator: str, url: str) -> Iterator[list[str]]:
@@ -211,7 +217,8 @@ def _from_parquet(content: bytes, url: str, layout: TableLayout) -> Table:
 
     try:
         file = ParquetFile(pa.BufferReader(content))
-        _check_size(url, file.metadata.num_rows, file.metadata.num_columns)
+        limits.check(url, file.metadata.num_rows, limits.ROWS, "rows")
+        limits.check(url, file.metadata.num_columns, limits.COLUMNS, "columns")
         body = file.read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{url} is not readable Parquet: {error}") from None
@@ -220,17 +227,16 @@ def _from_parquet(content: bytes, url: str, layout: TableLayout) -> Table:
     return Table(url, layout, units, body.rename_columns(list(units)), recognise(",".join(units)))
 
 
-def _check_size(url: str, rows: int, columns: int) -> None:
-    limits.check(url, rows, limits.ROWS, "rows")
-    limits.check(url, columns, limits.COLUMNS, "columns")
-
-
-def _separator(lines: Sequence[str]) -> str:
-    """The mark that most lines hold. A comma comes last, since it may be a decimal mark."""
+def _separators(lines: Sequence[str]) -> list[str]:
+    """The marks that most lines hold. A comma comes last, since it may be a decimal mark."""
     bare = [re.sub(r'"[^"]*"', "", line) for line in lines if line.strip()]
     counts = {mark: sum(mark in line for line in bare) for mark in "\t;|,"}
     most = max(counts.values())
-    return SPACES if most < len(bare) / 8 else next(mark for mark in counts if counts[mark] >= 0.6 * most)
+    return [mark for mark in counts if counts[mark] >= 0.5 * most] if most > len(bare) / 8 else [SPACES]
+
+
+def _cells(line: str, separator: str, url: str) -> list[str]:
+    return [cell.strip() for cell in next(split_rows(line, separator, url), [])]
 
 
 def _likeness(row: Sequence[str], vocabulary: frozenset[str]) -> tuple[int, int]:
@@ -262,6 +268,6 @@ def _decimal_mark(cells: Iterable[str]) -> str:
     text = "\n".join(cells)
     sure_comma, any_comma, any_point = (
         re.search(pattern, text, re.MULTILINE)
-        for pattern in (r"^-?\d[\d. ]*,(\d\d?|\d{4,})$|^-?0,\d+$", r"^-?\d+,\d+$", r"^-?[\d,]+\.\d+$")
+        for pattern in (r"^-?\d[\d.]*,(\d\d?|\d{4,})(?![\d.,])|^-?0,\d", r"^-?\d+,\d+$", r"^-?[\d,]+\.\d+$")
     )
     return "," if sure_comma or (any_comma and not any_point) else "."

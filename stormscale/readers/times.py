@@ -18,9 +18,8 @@ from stormscale.readers import limits
 
 Times = NDArray[np.datetime64]
 
-MONTHS = {
-    name: number for number, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)
-}  # noqa: SIM905
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = {name: number for number, name in enumerate(_MONTHS, 1)}
 ZONES = {"z": "UTC", "hkt": "+08:00", "jst": "+09:00", "kst": "+09:00"}
 FORMATS = {"dmy": "%d/%m/%Y %H:%M", "mdy": "%m/%d/%Y %H:%M", "ymd": "%y/%m/%d %H:%M"}
 
@@ -31,6 +30,7 @@ _UP_TO_HOUR = re.compile(
 )
 _COMPACT = re.compile(r"(\d{4})()(\d\d)(\d\d)()(?:[t _]?(\d\d)(\d\d(?:\d\d)?)?(z)?)?")
 _PAST_HOUR = re.compile(r"([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?(?:m\.?)?)? ?(\S*)")
+_PLAIN_NUMBER = r"^[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?$"
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 
 # Plain numbers that are times: their range, the seconds in their unit, their zero and whether they are UTC.
@@ -60,9 +60,9 @@ def read_times(
     """
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return _typed(cells), None
-    cells = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+    cells = cells.cast(pa.string()).fill_null("")
     if date_format:
-        return _formatted(cells, date_format), None
+        return _formatted(pc.utf8_trim_whitespace(cells), date_format), None
     for kind in pa.timestamp("us", "UTC"), pa.timestamp("us"):
         if _is_a(cells[:1], kind) and (typed := _is_a(cells, kind)):
             return _typed(typed), None
@@ -70,7 +70,7 @@ def read_times(
         return counted, None
     spelled = _Spelled.of(cells)
     order = order or spelled.order(unbroken)
-    return spelled.read(order), order
+    return spelled.read(order or "ymd"), order
 
 
 def to_utc(reading: Reading, zone: str) -> Times:
@@ -83,7 +83,8 @@ def to_utc(reading: Reading, zone: str) -> Times:
 
 def _is_a(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
     try:
-        return pc.if_else(pc.equal(cells, ""), None, cells).cast(kind)
+        blank = pc.equal(cells, "")
+        return (pc.if_else(blank, None, cells) if blank.true_count else cells).cast(kind)
     except pa.ArrowInvalid:
         return None
 
@@ -104,14 +105,14 @@ def _from_seconds(seconds: NDArray[np.float64]) -> Times:
 
 def _counted(cells: pa.Array) -> Reading | None:
     """Unix times and spreadsheets' day numbers. 2016092212 would pass for one, but is also a date."""
-    numeric = pc.match_substring_regex(cells, r"^\d+(\.\d+)?([eE]\+?\d+)?$")
-    if not (numbers := cells.filter(numeric)) or 2 * len(numbers) < len(
-        cells.filter(pc.not_equal(cells, ""))
-    ):
+    numbers = [text for text in map(str.strip, cells[:200].to_pylist()) if re.fullmatch(_PLAIN_NUMBER, text)]
+    if not numbers or not np.isnat(_Spelled.of(pa.array(numbers)).read("ymd").times).any():
         return None
-    if not np.isnat(_Spelled.of(numbers[:50]).read("ymd").times).any():
+    cells = pc.utf8_trim_whitespace(cells)
+    values = pc.if_else(pc.match_substring_regex(cells, _PLAIN_NUMBER), cells, None).cast(pa.float64())
+    values = values.to_numpy(zero_copy_only=False)
+    if np.isnan(values).mean() > 0.5:
         return None
-    values = pc.if_else(numeric, cells, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     for low, high, unit, zero, zoned in _COUNTS:
         if low < np.nanmedian(values) < high:
             seconds = np.where((low < values) & (values < high), values * unit + zero, np.nan)
@@ -160,7 +161,9 @@ class _Spelled:
         times = _from_seconds(start + 3600 * hour + seconds - np.nan_to_num(offset))
         return Reading(times, np.isfinite(offset) | (zulu == 1))
 
-    def order(self, unbroken: bool) -> str:
+    def order(self, unbroken: bool) -> str | None:
+        if all(_evident_order(match) for match in self.hours if match):
+            return None
         readings = {order: self.read(order).times for order in FORMATS}
         counts = {order: int((~np.isnat(times)).sum()) for order, times in readings.items()}
         first, *others = orders = [order for order in FORMATS if counts[order] == max(counts.values())]
@@ -186,18 +189,22 @@ def _match_hour(text: str) -> re.Match[str] | None:
     return _COMPACT.fullmatch(text.removesuffix(".0")) or _UP_TO_HOUR.fullmatch(text)
 
 
+def _evident_order(match: re.Match[str]) -> str | None:
+    """The order that a date shows by itself. Nobody writes the month first with points."""
+    first, mark, second = match.groups()[:3]
+    if first.isalpha():
+        return "mdy"
+    if len(first) == 4:
+        return "ymd"
+    return "dmy" if second.isalpha() or (mark.strip() == "." and len(match[4]) == 4) else None
+
+
 def _read_hour(match: re.Match[str] | None, order: str) -> tuple[float, float, float]:
     """Unix seconds but for the hour, the hour, and whether the zone is Z. Hour 24 is the next midnight."""
     if match is None:
         return np.nan, np.nan, 0
-    first, mark, second, third, half, hour, rest, zulu = match.groups("")
-    if first.isalpha():
-        order = "mdy"
-    elif len(first) == 4:
-        order = "ymd"
-    elif second.isalpha() or mark.strip() == ".":
-        order = "dmy"
-    parts = dict(zip(order, (first, second, third), strict=True))
+    first, _, second, third, half, hour, rest, zulu = match.groups("")
+    parts = dict(zip(_evident_order(match) or order, (first, second, third), strict=True))
     try:
         year = int(parts["y"]) + {2: 2000 if parts["y"] < "69" else 1900, 4: 0}[len(parts["y"])]
         day = date(year, MONTHS.get(parts["m"][:3]) or int(parts["m"]), int(parts["d"]))

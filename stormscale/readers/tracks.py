@@ -11,7 +11,7 @@ from stormscale.errors import InputError, suggestion
 from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers import limits
 from stormscale.readers.best_tracks import FORMATS
-from stormscale.readers.files import decode, read_content
+from stormscale.readers.files import read_content, to_utf8
 from stormscale.readers.layouts import slug
 from stormscale.readers.tables import Source, list_sources, read_table, to_table
 from stormscale.readers.track_tables import MEASURES, parse_table
@@ -72,7 +72,7 @@ def _parse(source: Source, layout: TableLayout) -> pd.DataFrame:
     content = read_content(source)
     head = content[:400].decode("ascii", "ignore").replace("\0", "").lstrip()
     if parse := next((parse for start, parse in FORMATS if start.match(head)), None):
-        return parse(decode(content, source, layout.encoding)[0].splitlines(), source)
+        return parse(to_utf8(content, source, layout.encoding)[0].decode().splitlines(), source)
     return parse_table(to_table(content, source, layout))
 
 
