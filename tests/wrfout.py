@@ -13,26 +13,25 @@ DEGREE = RADIUS * np.pi / 180
 START = datetime(2016, 9, 26)
 SHAPE = 10, 12
 
-TAIWAN = {
-    "MAP_PROJ": 1,
-    "TRUELAT1": 10.0,
-    "TRUELAT2": 40.0,
-    "STAND_LON": 120.0,
-    "CEN_LAT": 25.0,
-    "CEN_LON": 122.0,
-}
+
+def _map(kind, lat, lon, meridian, **others):
+    stated = {"CEN_LAT": lat, "CEN_LON": lon, "STAND_LON": meridian, **others}
+    return {"MAP_PROJ": kind} | {name: float(value) for name, value in stated.items()}
+
+
+TAIWAN = _map(1, 25, 122, 120, TRUELAT1=10, TRUELAT2=40)
 MAPS = {
     "lambert": TAIWAN,
-    "tangent lambert in the south": {"MAP_PROJ": 1, "TRUELAT1": -30.0, "TRUELAT2": -30.0, "STAND_LON": 140.0, "CEN_LAT": -25.0, "CEN_LON": 155.0},
-    "lambert over the date line": TAIWAN | {"STAND_LON": 170.0, "CEN_LON": -179.9},
-    "polar over the pole": {"MAP_PROJ": 2, "TRUELAT1": 76.0, "STAND_LON": -68.0, "CEN_LAT": 89.9, "CEN_LON": 30.0},
-    "polar in the south": {"MAP_PROJ": 2, "TRUELAT1": -71.0, "STAND_LON": 180.0, "CEN_LAT": -70.0, "CEN_LON": 100.0},
-    "mercator over the date line": {"MAP_PROJ": 3, "TRUELAT1": -17.0, "STAND_LON": 0.0, "CEN_LAT": -17.0, "CEN_LON": 180.0},
-    "mercator with no meridian": {"MAP_PROJ": 3, "TRUELAT1": 16.0, "STAND_LON": 1e20, "CEN_LAT": 10.0, "CEN_LON": -77.0},
-    "lat-lon over the date line": {"MAP_PROJ": 6, "STAND_LON": 0.0, "CEN_LAT": 20.0, "CEN_LON": 179.9},
-    "rotated pole": {"MAP_PROJ": 6, "POLE_LAT": 50.0, "POLE_LON": 180.0, "STAND_LON": -120.0, "CEN_LAT": 45.0, "CEN_LON": 135.0},
-    "rotated pole in the south": {"MAP_PROJ": 6, "POLE_LAT": 55.0, "POLE_LON": 0.0, "STAND_LON": 10.0, "CEN_LAT": -30.0, "CEN_LON": 179.9},
-}  # fmt: skip
+    "tangent lambert in the south": _map(1, -25, 155, 140, TRUELAT1=-30, TRUELAT2=-30),
+    "lambert over the date line": _map(1, 25, -179.9, 170, TRUELAT1=10, TRUELAT2=40),
+    "polar over the pole": _map(2, 89.9, 30, -68, TRUELAT1=76),
+    "polar in the south": _map(2, -70, 100, 180, TRUELAT1=-71),
+    "mercator over the date line": _map(3, -17, 180, 0, TRUELAT1=-17),
+    "mercator with no meridian": _map(3, 10, -77, 1e20, TRUELAT1=16),
+    "lat-lon over the date line": _map(6, 20, 179.9, 0),
+    "rotated pole": _map(6, 45, 135, -120, POLE_LAT=50, POLE_LON=180),
+    "rotated pole in the south": _map(6, -30, 179.9, 10, POLE_LAT=55, POLE_LON=0),
+}
 DEFAULTS = {
     "DX": 10_000.0,
     "DY": 10_000.0,

@@ -45,7 +45,7 @@ WIND_ATTRIBUTES = {
 TIME_ATTRIBUTES = {"units": "seconds since 1970-01-01 00:00:00", "calendar": "proleptic_gregorian"}
 
 CHUNK_VALUES = 2**19  # 2 MB before compression: worth a request to S3, and little to read for one point.
-BLOCK_VALUES = 2**22  # What a writer holds of one variable at a time.
+BLOCK_VALUES = 2**21  # What a writer holds of one variable at a time.
 CHUNK_FRAMES = 32
 
 _STORE_ENTRY = re.compile(r"([^/]+/)?(zarr\.json|c(\.\d+)*|\.DS_Store)")

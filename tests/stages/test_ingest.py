@@ -28,7 +28,7 @@ HOURS = range(13)
 
 
 class Site:
-    """An archive and its workspace. Each storm passes the domain 5 hours into its run, oak and yew together."""
+    """An archive and its workspace. Storms pass the domain 5 hours into their run, oak and yew together."""
 
     def __init__(self, folder, job_for, monkeypatch):
         self.folder, self.wrf, self.job_for, self.read = folder, folder / "wrf", job_for, []

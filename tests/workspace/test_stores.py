@@ -86,7 +86,7 @@ def test_an_unfinished_store_does_not_open(tmp_path):
 def test_chunks_suit_a_map_a_series_and_s3(shape):
     chunk = stores.chunk_shape(("time", "y", "x"), shape)
     assert min(math.prod(shape), 2**18) <= math.prod(chunk) <= 2**19
-    assert chunk[0] * shape[1] * shape[2] <= 2**22
+    assert chunk[0] * shape[1] * shape[2] <= 2**21
     if shape[1] == 340:
         assert 16 <= chunk[0] <= 32
         assert chunk[1] * chunk[2] <= shape[1] * shape[2] / 4

@@ -84,6 +84,8 @@ class _Parser:
             if self.block.startswith(content, start):
                 self.at += len(content)
                 return value
+            if len(content) > len(self.block) - start and content.startswith(self.block[start:]):
+                raise EOFError
         value = parse()
         known.appendleft((self.block[start : self.at], value))
         return value

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from stormscale.errors import InputError
 from stormscale.features.matching import Run
@@ -42,7 +43,7 @@ def run(job: Job, study: Result) -> Archive:
     settings = job.pipeline.wrf
     assert settings
     ledger = _survey(job, study, settings)
-    made = job.make("Converting storms", ledger.decide(), job.cluster.compute)
+    made = job.make("Converting storms", ledger.decide(), partial(job.cluster.compute, processes=True))
     for result in made:
         ledger.enter(result)
         if result.summary.get("passing"):

@@ -1,19 +1,20 @@
 """What every file of the archive holds, remembered in the workspace so that each is scanned once."""
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from stormscale import storage
 from stormscale.cluster.tasks import Task
 from stormscale.geo.grid import Grid
-from stormscale.readers.wrf.scan import Rejected, Request, Scan, Setup, scan_files
+from stormscale.readers.wrf.scan import Rejected, Request, Scan, Setup, file_name, scan_files
 from stormscale.stages.job import Job
 from stormscale.storage import File
 from stormscale.workspace.results import fingerprint
 
 VERSION = 1
-FILES_PER_TASK = 100
+FILES_PER_TASK, FEWEST_TASKS = 100, 8
 
 Scans = dict[str, Scan | Rejected]
 
@@ -22,13 +23,11 @@ def scan_archive(job: Job, files: Sequence[File], request: Request) -> list[Scan
     url, key = f"{job.pipeline.workspace}/wrf-files.json", fingerprint(VERSION, request)
     scans = _recall(url, key, files)
     if new := [file for file in files if file.url not in scans]:
-        batches = [new[start : start + FILES_PER_TASK] for start in range(0, len(new), FILES_PER_TASK)]
-        tasks = [Task(f"scan {batch[0].url}", scan_files, (batch, request)) for batch in batches]
-        scans |= {
-            scan.file.url: scan
-            for batch in job.cluster.compute("Scanning wrfout files", tasks)
-            for scan in batch
-        }
+        size = min(math.ceil(len(new) / FEWEST_TASKS), FILES_PER_TASK)
+        batches = [new[start : start + size] for start in range(0, len(new), size)]
+        tasks = [Task(f"scan {file_name(batch[0])}", scan_files, (batch, request)) for batch in batches]
+        found = job.cluster.compute("Scanning batches of files", tasks, processes=True)
+        scans |= {scan.file.url: scan for batch in found for scan in batch}
         storage.write_bytes(url, json.dumps(_to_json(key, scans)).encode())
     return [scans[file.url] for file in files]
 
