@@ -9,11 +9,11 @@ from dataclasses import asdict
 from importlib.metadata import version
 
 from stormscale.cluster import Cluster
-from stormscale.errors import BusyError, DamagedError, without_secrets
+from stormscale.errors import BusyError, without_secrets
 from stormscale.pipeline import STAGES, Pipeline
 from stormscale.stages.job import Job
 from stormscale.workspace.pruning import prune
-from stormscale.workspace.results import Key, Results
+from stormscale.workspace.results import Results
 from stormscale.workspace.runs import RunRecord, recording
 
 log = logging.getLogger(__name__)
@@ -26,17 +26,7 @@ def run_chain(pipeline: Pipeline, cluster: Cluster, record: RunRecord) -> None:
     job = Job(pipeline, Results(f"{pipeline.workspace}/results"), cluster)
     record.versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     with recording(record), _keeping_notices(record), cluster:
-        repaired: set[Key] = set()
-        while True:
-            try:
-                _run_stages(job, record)
-                break
-            except DamagedError as error:
-                if (key := job.results.holding(error.url)) is None or key in repaired:
-                    raise
-                log.warning("%s Making it again.", error)
-                job.results.forget(key)
-                repaired.add(key)
+        job.results.repairing(lambda: _run_stages(job, record))
         record.results = [asdict(key) for key in dict.fromkeys(job.made + job.reused)]
     if pipeline.publish.keep_releases and record.until is None:
         try:

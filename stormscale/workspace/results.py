@@ -2,15 +2,21 @@
 
 import hashlib
 import json
+import logging
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from stormscale import storage
+from stormscale.errors import DamagedError
 from stormscale.workspace.folders import Folder, to_json
 from stormscale.workspace.versions import parse_stamped, stamp
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 def fingerprint(*ingredients: Any) -> str:
@@ -81,6 +87,19 @@ class Results:
 
     def names(self, stage: str) -> list[str]:
         return storage.list_names(f"{self.url}/{stage}")
+
+    def repairing(self, work: Callable[[], T]) -> T:
+        """Do work that makes results. One that proves damaged is forgotten, and the work begins again."""
+        repaired: set[Key] = set()
+        while True:
+            try:
+                return work()
+            except DamagedError as error:
+                if (key := self.holding(error.url)) is None or key in repaired:
+                    raise
+                log.warning("%s Making it again.", error)
+                self.forget(key)
+                repaired.add(key)
 
     def holding(self, url: str) -> Key | None:
         """The key of the result in which a file lies."""

@@ -1,0 +1,205 @@
+"""Real runs, in processes of their own, that are killed, interrupted and starved. Each must end as the clean one."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from stormscale.workspace.releases import Releases
+from stormscale.workspace.results import Key, Results
+from tests.flaky_s3 import flaky_s3
+from tests.nodes import kill_tree, ray_nodes
+from tests.studies import BENCHMARK, COMMAND, STORMS, Study
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return Study(tmp_path_factory.mktemp("study"), STORMS[:4], more=BENCHMARK)
+
+
+@pytest.fixture(scope="module")
+def clean(study):
+    return outputs(finish(start(study, study.workspace)))
+
+
+def start(study, workspace, *options, wrapper=(), **environment):
+    command = [
+        *wrapper,
+        *COMMAND,
+        "run",
+        str(study.pipeline),
+        "--workspace",
+        str(workspace),
+        "--json",
+        *options,
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=os.environ | environment, start_new_session=True, **pipes)
+
+
+def finish(run):
+    try:
+        record, messages = run.communicate(timeout=400)
+    finally:
+        kill_tree(run)
+    assert run.returncode == 0, messages
+    return json.loads(record)
+
+
+def outputs(record):
+    """Every weight of the current release, and every forecast."""
+    release = Releases(record["workspace"]).open()
+    arrays = {
+        (model, name): array
+        for model in ("field", "point-dnn", "parametric")
+        for name, array in release.part(model).read_arrays("weights.safetensors").items()
+    }
+    (key,) = [Key(**key) for key in record["results"] if key["name"] == "all-records"]
+    forecasts = Results(f"{record['workspace']}/results").find(key).read_table("forecasts.parquet")
+    return arrays, forecasts
+
+
+def assert_same(found, expected):
+    assert found[0].keys() == expected[0].keys()
+    for name, array in expected[0].items():
+        np.testing.assert_allclose(found[0][name], array, rtol=1e-4, atol=1e-5, err_msg=str(name))
+    pd.testing.assert_frame_equal(found[1], expected[1], rtol=1e-4)
+
+
+def wait_for(condition, run):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert run.poll() is None, run.communicate()[1]
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def survivors(processes):
+    _, alive = psutil.wait_procs(processes, timeout=20)
+    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_driver_killed_in_every_stage_resumes_to_the_same_result(study, clean, tmp_path):
+    moments = random.Random(7)
+    signs = "ingest/*/*/*", "features/2*/*/*", "train/field-trial-0/*.json", "benchmark/file-*/*.json"
+    for sign in [*(f"results/{sign}" for sign in signs), "releases/*", "current/*.json"]:
+        run = start(study, tmp_path)
+        wait_for(lambda sign=sign: any(tmp_path.glob(sign)), run)
+        time.sleep(moments.uniform(0, 0.02))
+        started = psutil.Process(run.pid).children(recursive=True)
+        run.kill()
+        run.wait()
+        assert survivors(started) == []
+        trial = list(tmp_path.glob("results/train/field-trial-0/*-*"))
+    record = finish(start(study, tmp_path))
+    assert_same(outputs(record), clean)
+    assert len(trial) == 1, "a finished trial was run again"
+    assert len(list(tmp_path.glob("current/*.json"))) == 1
+
+
+def test_ctrl_c_leaves_no_process_and_no_traceback(study, tmp_path):
+    run = start(study, tmp_path)
+    driver = psutil.Process(run.pid)
+
+    def in_a_trial():
+        with suppress(psutil.Error):
+            return any("Func" in " ".join(child.cmdline()) for child in driver.children(recursive=True))
+
+    wait_for(in_a_trial, run)
+    started = driver.children(recursive=True)
+    os.killpg(run.pid, signal.SIGINT)
+    record, messages = run.communicate(timeout=60)
+    assert survivors(started) == []
+    assert (run.returncode, json.loads(record)["outcome"]) == (130, "failed")
+    assert "Traceback" not in messages
+
+
+def test_s3_that_throttles_and_drops_connections_changes_nothing(study, s3_server, bucket):
+    dice = random.Random(3)
+    faults = ["slow down", "drop request", "drop reply", *[None] * 97]
+    with flaky_s3(s3_server, lambda: dice.choice(faults)) as (address, counts):
+        record = finish(start(study, bucket, "--until", "features", AWS_ENDPOINT_URL=address))
+    assert all(counts[fault] for fault in faults[:3])
+    local = finish(start(study, study.workspace, "--until", "features"))
+    assert record["results"] == local["results"]
+    for key in (Key(**key) for key in record["results"] if key["stage"] == "features"):
+        assert (
+            Results(f"{bucket}/results").find(key).digests
+            == Results(f"{study.workspace}/results").find(key).digests
+        )
+
+
+def test_wrong_keys_get_one_clear_message_that_does_not_quote_them(study, s3_server, bucket):
+    with flaky_s3(s3_server, lambda: "wrong key") as (address, counts):
+        run = start(study, bucket, AWS_ENDPOINT_URL=address)
+        record, message = run.communicate(timeout=60)
+    assert (run.returncode, counts.total(), message.count("\n")) == (2, 1, 1)
+    assert "no access" in message
+    assert os.environ["AWS_ACCESS_KEY_ID"] not in record + message
+
+
+def test_a_full_disk_is_one_line_and_the_next_run_goes_on(study, tmp_path):
+    # A limit on file size fails writes as a full disk does, and needs no privilege.
+    limited = "import os, resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (20000,) * 2); os.execv(sys.argv[1], sys.argv[1:])"
+    run = start(study, tmp_path, "--until", "features", wrapper=[sys.executable, "-c", limited])
+    _, messages = run.communicate(timeout=60)
+    assert (run.returncode, "Traceback" in messages) == (1, False)
+    assert not list(tmp_path.glob("results/ingest/*/*.json"))
+    record = finish(start(study, tmp_path, "--until", "features"))
+    assert (record["set_aside"], len(list(tmp_path.glob("results/ingest/*/*.json")))) == ({}, 4)
+
+
+def busy(node, words):
+    """Whether one of the node's workers is running a task whose name has these words."""
+    with suppress(psutil.Error):
+        return any(
+            words in " ".join(child.cmdline()) for child in psutil.Process(node.pid).children(recursive=True)
+        )
+
+
+def test_a_cluster_that_loses_nodes_gives_the_embedded_runs_result(study, clean, bucket):
+    worker = "--num-cpus=1", "--num-gpus=1"
+    with ray_nodes() as nodes:
+        nodes.start_head("--num-cpus=0", "--include-dashboard=false")
+        first, second = nodes.start_worker(*worker), nodes.start_worker(*worker)
+        run = start(study, bucket, "--ray", nodes.address, **nodes.environment)
+        wait_for(lambda: busy(first, "ray::train point-dnn-rows"), run)
+        kill_tree(first)
+        third = nodes.start_worker(*worker)
+        wait_for(lambda: busy(second, "gru") or busy(third, "gru"), run)
+        kill_tree(second if busy(second, "gru") else third)
+        assert_same(outputs(finish(run)), clean)
+        shares = subprocess.run(
+            [sys.executable, "-c", GPU_SHARES, nodes.address],
+            env=os.environ | nodes.environment,
+            capture_output=True,
+            text=True,
+        )
+    assert shares.stdout.strip() == "[0, 0.25] [0.5]", shares.stderr
+
+
+GPU_SHARES = """
+import sys, ray
+from stormscale.cluster import Cluster
+from stormscale.cluster.tasks import Task
+
+def given():
+    return ray.get_runtime_context().get_assigned_resources().get("GPU", 0)
+
+def given_to_a_trial():
+    return ray.tune.get_context().get_trial_resources().required_resources["GPU"]
+
+with Cluster(sys.argv[1]) as cluster:
+    shares = cluster.map("shares", [Task("cpu", given), Task("gpu", given, gpu=0.25)])
+    trials = cluster.tune("shares", [Task("gpu", given_to_a_trial, gpu=0.5)])
+print(shares, trials)
+"""
