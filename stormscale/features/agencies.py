@@ -39,7 +39,7 @@ PRACTICES = {
 
 
 def convert(tracks: pd.DataFrame, agency: str) -> pd.DataFrame:
-    """Tracks as `agency` would have given them. Those that name no agency are taken to follow its practice."""
+    """Tracks as `agency` would have given them. Those that name none are taken to be its own."""
     parts = [_convert(rows, str(source), agency) for source, rows in tracks.groupby("agency")]
     return pd.concat(parts).sort_index().assign(agency=agency)
 
@@ -58,13 +58,13 @@ def _convert(rows: pd.DataFrame, source: str, target: str) -> pd.DataFrame:
         return rows
     if not target:
         raise InputError(
-            f"The track of {storms} is {source}'s, and cannot be converted, as the training tracks name no agency. "
-            "Use a table made as they were, or set `agency` under [storms] and run the pipeline again."
+            f"The track of {storms} is {source}'s, and cannot be converted, as the training tracks name no "
+            "agency. Use a table made as they were, or set `agency` under [storms] and train again."
         )
     if unknown := next((name for name in (source, target) if name not in PRACTICES), None):
         raise InputError(
-            f"The track of {storms} is {source}'s and the training tracks are {target}'s, and there is no conversion "
-            f"for {unknown}. Use a track by {target}."
+            f"The track of {storms} is {source}'s and the training tracks are {target}'s, and there is no "
+            f"conversion for {unknown}. Use a track by {target}."
         )
     theirs, ours = PRACTICES[source], PRACTICES[target]
     wind = theirs.to_ten_minutes / ours.to_ten_minutes

@@ -15,7 +15,7 @@ HIGHEST_STATION_RATIO = 1.9
 
 
 def diagnose(pairs: pd.DataFrame) -> list[str]:
-    """What looks wrong in hourly rows of `storm`, `time`, `station`, `name`, `wind_speed` (or NaN) and `wrf_ms`."""
+    """What looks wrong in the rows of `summaries.station_pairs`."""
     pairs = pairs[["storm", "time", "station", "name", "wind_speed", "wrf_ms"]]
     pairs = pairs[pairs.groupby("station")["wind_speed"].transform("count") >= LEAST_PAIRS]
     return [] if pairs.empty else [*_clock_offsets(pairs), *_wrong_units(pairs)]
@@ -48,8 +48,9 @@ def _clock_offsets(pairs: pd.DataFrame) -> list[str]:
             or r[lag] < max(r[0] + gain, 0.5)
         ):
             return []
+        side = "ahead of" if lag > 0 else "behind"
         return [
-            f"The clock of {who} seems about {abs(lag)} hours {'ahead of' if lag > 0 else 'behind'} WRF's: the winds "
+            f"The clock of {who} seems about {abs(lag)} hours {side} WRF's: the winds "
             f"correlate at {r[lag]:.2f} with that offset and at {r[0]:.2f} without. "
             "Check the times' zone, and timezone under [[observations]]."
         ]
@@ -69,6 +70,7 @@ def _wrong_units(pairs: pd.DataFrame) -> list[str]:
         suspects = ratios[ratios > HIGHEST_STATION_RATIO].to_dict()
     return [
         f"The wind of {who} is {ratio:.1f} times WRF's, so its unit may be wrong"
-        f"{': km/h' if ratio > 2.3 else ': knots or mph' if ratio > 1 else ''}. Check units under [[observations]]."
+        f"{': km/h' if ratio > 2.3 else ': knots or mph' if ratio > 1 else ''}. "
+        "Check units under [[observations]]."
         for who, ratio in suspects.items()
     ]

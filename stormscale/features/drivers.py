@@ -53,7 +53,7 @@ def hourly_frames(seconds: NDArray[np.int64]) -> pd.Series:
 def usable_hours(
     storm: str, hours: pd.DatetimeIndex, fixes: pd.DataFrame | None
 ) -> tuple[pd.DatetimeIndex, list[str]]:
-    """The hours of a run that its track covers, and a notice of any others. A run may outlast its storm a little."""
+    """The hours of a run that its track covers, and a notice if the run outlasts its storm a little."""
     if fixes is None:
         raise InputError(f"{storm} is no longer in the track files.")
     if hours.empty:
@@ -69,8 +69,8 @@ def usable_hours(
 
 def _uncovered(fixes: pd.DataFrame, times: pd.DatetimeIndex) -> InputError:
     asked = f"{times[0]:%Y-%m-%d %H:%M} to {times[-1]:%Y-%m-%d %H:%M}" if len(times) else "a whole hour"
-    first, last = fixes["time"].min(), fixes["time"].max()
+    storm, first, last = fixes["storm"].iloc[0], fixes["time"].min(), fixes["time"].max()
     return InputError(
-        f"The track of {fixes['storm'].iloc[0]} runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, "
+        f"The track of {storm} runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, "
         f"and does not cover {asked}."
     )

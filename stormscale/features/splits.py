@@ -59,8 +59,9 @@ def shortage(splits: Mapping[str, Split]) -> str | None:
     }
     if counts["training"] and counts["validation"]:
         return None
+    counted = ", ".join(f"{count} for {split}" for split, count in counts.items())
     return (
-        f"Too few storms: {', '.join(f'{count} for {split}' for split, count in counts.items())}. A surrogate needs "
+        f"Too few storms: {counted}. A surrogate needs "
         "one for training and one for validation at the very least. Add WRF runs, or hold fewer back with "
         "validation_years, test_years and gate_storms under [storms]."
     )

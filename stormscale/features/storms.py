@@ -73,7 +73,7 @@ def hourly_attributes(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFr
 
 
 def _fill(given: pd.Series, estimate: pd.Series) -> pd.Series:
-    """A short gap is bridged. Longer ones are where a storm is weak, so the reports around them cap the estimate."""
+    """A short gap is bridged. In a long one the storm is weak, so the reports around it cap the estimate."""
     reported = given.index.to_series().where(given.notna())
     bridged = given.interpolate("time").where(reported.bfill() - reported.ffill() <= LONGEST_BRIDGE)
     return bridged.fillna(estimate.clip(upper=np.fmax(given.ffill(), given.bfill())))

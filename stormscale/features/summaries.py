@@ -48,7 +48,7 @@ def verification(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def station_coverage(pairs: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
-    """For each station, the `storms` in which it reported and the share of all hours that have each attribute."""
+    """For each station, the `storms` in which it reported, and each attribute's share of all hours."""
     given = pairs[list(STATION_ATTRIBUTES)].notna()
     storms = pairs[given.any(axis=1)].groupby("station")["storm"].nunique()
     places = stations.drop(columns=["x", "y"]).assign(

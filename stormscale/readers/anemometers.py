@@ -204,8 +204,8 @@ def _check_span(rows: Rows, times: Times, step: pd.Timedelta) -> None:
     if (days := gaps[widest] / np.timedelta64(1, "D")) > limits.RECORD_GAP_DAYS:
         stray = order[widest + (2 * widest >= len(gaps))]
         raise InputError(
-            f"{rows.table.url}, line {rows.lines[stray]}: {pd.Timestamp(times[stray])} lies {days:,.0f} days from "
-            f"the rest, and the limit is {limits.RECORD_GAP_DAYS}. Correct the time, or split the file there."
+            f"{rows.table.url}, line {rows.lines[stray]}: {pd.Timestamp(times[stray])} lies {days:,.0f} "
+            f"days from the rest, and the limit is {limits.RECORD_GAP_DAYS}. Correct it, or split the file."
         )
     limits.check(rows.table.url, gaps.sum() / step.to_timedelta64(), limits.RECORD_STEPS, "time steps")
 
@@ -225,7 +225,8 @@ def _on_steps(frame: pd.DataFrame, step: pd.Timedelta, rows: Rows) -> pd.DataFra
     near[~near] = (error[~near] <= size / 4) & ~np.isin(slots[~near], slots[near])
     if near.mean() < 0.6:
         raise InputError(
-            f"{rows.table.url}: its rows keep to no regular step; the commonest is {step.total_seconds():g} s."
+            f"{rows.table.url}: many rows fall between its steps of {step.total_seconds():g} s. "
+            "Resample it, or split it where its step changes."
         )
     rows.dropped.update(+Counter({"rows: between two steps": int((~near).sum())}))
     merged = merge_repeats(frame.drop(columns="time").set_axis(slots)[near], rows.dropped)

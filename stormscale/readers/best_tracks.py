@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 Fix = dict[str, Any]
 
-# The columns of a line of JMA's. Its gale area is a circle, off centre, given by its longest and shortest reach.
+# JMA's columns. Its gale area is a circle, off centre, given by its longest and shortest reach.
 _JMA = {"stamp": (0, 8), "lat": (15, 18), "lon": (19, 23), "pressure": (24, 28), "wind": (33, 36)}
 _JMA |= {"longest": (53, 57), "shortest": (58, 62)}
 
@@ -71,7 +71,7 @@ def _from_stamps(stamps: NDArray[np.float64]) -> NDArray[np.datetime64]:
 
 
 def _by_line(lines: list[str], url: str, form: str, parse: Callable[[str, Fix], Fix | None]) -> pd.DataFrame:
-    """`parse` turns a line into a fix, or notes in its second argument what holds for the lines that follow."""
+    """`parse` turns a line into a fix, or notes in its second argument what holds for the next ones."""
 
     def fixes() -> Iterator[Fix]:
         storm: Fix = {}

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stormscale.readers import limits
+from stormscale.readers.headers import ZONE_IN_NAME
 from stormscale.readers.rows import Rows
-from stormscale.readers.tables import ZONE_IN_NAME, Table
+from stormscale.readers.tables import Table
 from stormscale.readers.times import FORMATS, AmbiguousDatesError, Times, outside_years, read_times, to_utc
 
 _JOINTS = {1: (), 2: (" ",), 4: ("-", "-", " "), 5: ("-", "-", " ", ":")}
@@ -34,7 +35,7 @@ class Clock:
         )
 
     def read(self, rows: Rows) -> tuple[Times, "Clock"]:
-        """The times, NaT where unreadable, in UTC if their zone is known; and what was learnt of the clock."""
+        """The times, NaT where unreadable and in UTC if their zone is known; anand the clock they showed."""
         table, cells = rows.table, self._joined(rows)
         try:
             reading, order = read_times(
@@ -42,11 +43,12 @@ class Clock:
             )
         except AmbiguousDatesError as error:
             choices = " or ".join(f'"{FORMATS[order]}"' for order in error.orders)
+            parts = " or the ".join(_ORDERS[order] for order in error.orders)
             rows.fail(
                 int(rows.filled(self.columns).argmax()),
                 self.columns[0],
-                f"and no date tells whether the {' or the '.join(_ORDERS[order] for order in error.orders)} comes "
-                f"first. Say which with --date-format, or date_format in the pipeline file: {choices}.",
+                f"and no date tells whether the {parts} comes first. "
+                f"Say which with --date-format, or date_format in the pipeline file: {choices}.",
             )
         known = ~np.isnat(reading.times)
         zoned = self.utc or bool(reading.zoned[known].any())

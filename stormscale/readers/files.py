@@ -43,7 +43,7 @@ def to_utf8(content: bytes, url: str, encoding: str | None) -> tuple[bytes, str]
 
 
 def _doubt(match: CharsetMatch) -> tuple[bool, float, float, int]:
-    """Valid UTF-8 is hardly ever anything else. A short name fits several encodings, and then order decides."""
+    """Valid UTF-8 is hardly ever anything else. Where a short name fits several, order decides."""
     place = min(map(ENCODINGS.index, match.could_be_from_charset))
     return place > 0, match.chaos, -match.coherence, place
 

@@ -137,5 +137,6 @@ def check_columns(columns: Iterable[str], ours: Sequence[str], url: str) -> None
     """Refuse a mapping from a name that is not ours, as when its two sides are swapped."""
     if unknown := next((name for name in columns if name not in ours), None):
         raise InputError(
-            f"{url}: `columns` maps our names to the file's, and {unknown} is not ours. {suggestion(unknown, ours)}"
+            f"{url}: `columns` maps our names to the file's, and {unknown} is not ours. "
+            + suggestion(unknown, ours)
         )

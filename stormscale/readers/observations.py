@@ -146,8 +146,8 @@ def _station_of(table: Table, ids: dict[str, str], column: str) -> str:
     if (first := path.stem.split("_")[0].split("-")[0]).isalnum() and sum(map(str.isdigit, first)) > 4:
         return first
     raise InputError(
-        f"{table.url} does not say whose reports it holds. Add a station column, put the station's id or name "
-        'in the name of the file, or set station = "ID" under [[observations]].'
+        f"{table.url} does not say whose reports it holds. Add a station column, put the station's id "
+        'or name in the name of the file, or set station = "ID" under [[observations]].'
     )
 
 

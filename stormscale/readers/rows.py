@@ -86,7 +86,7 @@ class Rows:
         return np.any([mask.to_numpy(zero_copy_only=False) for mask in found], axis=0)
 
     def groups(self, column: str | None) -> tuple[list[str], NDArray[np.intp]]:
-        """The names or ids in a column, and each row's place among them. With no column, all rows are called ""."""
+        """The names or ids in a column, and each row's place among them. No column is one empty name."""
         if column is None:
             return [""], np.zeros(len(self), np.intp)
         distinct, indices = self._distinct(column)
@@ -158,8 +158,8 @@ class Rows:
         if _is_own(column, ours, table.names) and not _looks_like_unit(table.units[column]):
             return SPEED["ms"]
         raise InputError(
-            f"{table.url}: the column {column} has no known unit. Give one of {names}: with --units, with units in "
-            f'the pipeline file, or in the header, as in "{column} ({names.partition(",")[0]})".'
+            f"{table.url}: the column {column} has no known unit. Give one of {names}: with --units, "
+            f'in the pipeline file, or in the header, as in "{column} ({names.partition(",")[0]})".'
         )
 
     def _refuse_other_unit(self, column: str, ours: str, values: Numbers) -> None:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from stormscale.errors import InputError
 from stormscale.readers.clocks import Clock
+from stormscale.readers.headers import split_unit
 from stormscale.readers.layouts import AVERAGES, OTHER_STATISTICS, PEAKS, SPELLINGS
 from stormscale.readers.rows import Rows
-from stormscale.readers.tables import Table, split_unit
+from stormscale.readers.tables import Table
 from stormscale.readers.times import Times
 
 # The file's column for each of our names.
@@ -21,7 +22,7 @@ UNREADABLE_SHARE = 0.01
 
 
 def find_sites(table: Table, wanted: Sequence[str]) -> dict[str, Columns]:
-    """The columns of each site of a wide table, as in `cch_windspeed` or `Spd80mNMax`; else those of site ""."""
+    """Each site's columns, as in `cch_windspeed` or `Spd80mNMax`. A table of one site calls it ""."""
     patterns = {ours: theirs for ours, theirs in table.layout.columns.items() if PLACEHOLDER in theirs}
     if patterns:
         return _by_pattern(table, patterns)

@@ -1,14 +1,9 @@
-"""The one table reader: finds the header of a CSV, TSV, Excel or Parquet file, and its columns by name."""
+"""The one table reader: a CSV, TSV, Excel or Parquet file, and its columns by name."""
 
-import csv
-import io
 import os
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice, product
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -19,23 +14,19 @@ from stormscale.errors import InputError, suggestion
 from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers import limits
 from stormscale.readers.files import read_content, to_utf8
+from stormscale.readers.headers import SPACES, column_units, find_header, split_rows, split_unit
 from stormscale.readers.layouts import PLAIN, SPELLINGS, Known, column_key, recognise
-from stormscale.readers.units import UNIT_KEYS, unit_key
 
-Source = storage.Location | pd.DataFrame
+Source: TypeAlias = storage.Location | pd.DataFrame
 
-HEAD_LINES = 200
-HEAD_CHARACTERS = 1 << 18
-SPACES = " "
 REPEATING = pa.dictionary(pa.int32(), pa.string())
-ZONE_IN_NAME = re.compile(r"(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?![a-z])", re.IGNORECASE)
-_VOCABULARY = frozenset(spelling for spellings in SPELLINGS.values() for spelling in spellings)
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table whose header is understood. `body` is its rows, as UTF-8 from line `first_line` or from Parquet.
+    """A table whose header is understood.
 
+    `body` is its rows: UTF-8 from line `first_line` on, or what Parquet held.
     `units` holds what the header says of each column's unit, by the column's name.
     """
 
@@ -87,7 +78,7 @@ class Table:
         raise InputError(f"{self.url} has no column {theirs!r}. {suggestion(theirs, self.names)}")
 
     def cells(self, kinds: dict[str, pa.DataType], *, lenient: bool = False) -> pa.Table:
-        """These columns, with a row for each line. A line with too many cells is an error unless `lenient`."""
+        """These columns, a row for each line. A line with too many cells is an error unless `lenient`."""
         wanted = list(kinds)
         if isinstance(self.body, pa.Table):
             return self.body.select(wanted)
@@ -156,55 +147,13 @@ def to_table(content: bytes, url: str, layout: TableLayout) -> Table:
     return _from_text(text, url, layout, encoding)
 
 
-def _from_text(body: bytes, url: str, layout: TableLayout, encoding: str = "utf-8") -> Table:
-    body = body.replace(b"\0", b"") if b"\0" in body else body
-    lines = [line.decode(errors="ignore") for line in body[:HEAD_CHARACTERS].splitlines(True)[:HEAD_LINES]]
-    if not "".join(lines).strip():
-        raise InputError(f"{url} is empty.")
-    vocabulary = _VOCABULARY | set(map(column_key, layout.columns.values()))
-    splits = {mark: [_cells(line, mark, url) for line in lines] for mark in _separators(lines)}
-    separator, top = max(
-        product(splits, range(len(lines))), key=lambda at: _likeness(splits[at[0]][at[1]], vocabulary)
+def _from_text(text: bytes, url: str, layout: TableLayout, encoding: str = "utf-8") -> Table:
+    text = text.replace(b"\0", b"") if b"\0" in text else text
+    head = find_header(text, url, layout.columns.values())
+    body = memoryview(text)[head.size :]
+    return Table(
+        url, layout, head.units, body, head.known, head.separator, head.decimal, head.lines + 1, encoding
     )
-    rows = splits[separator]
-    known = recognise("".join(lines[: top + 1]))
-    above = rows[top - 1] if known.rows_above and top else []
-    names = [f"{''.join(above[index : index + 1])} {name}".strip() for index, name in enumerate(rows[top])]
-    units = rows[top + 1] if top + 1 < len(rows) and _holds_units(rows[top + 1]) else []
-    start = top + 1 + max(known.rows_below, bool(units))
-    below = memoryview(body)[len("".join(lines[:start]).encode()) :]
-    limits.check(url, len(names), limits.COLUMNS, "columns")
-    decimal = _decimal_mark(cell for row in rows[start:] for cell in row)
-    return Table(url, layout, _units(names, units), below, known, separator, decimal, start + 1, encoding)
-
-
-def split_rows(text: str, separator: str, url: str) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
-    if separator == SPACES:
-        yield from map(str.split, lines)
-        return
-    try:
-        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    except csv.Error as error:
-        raise InputError(f"{url} is not a table: {error}. Is a quotation mark left open?") from None
-
-
-@lru_cache(maxsize=limits.COLUMNS)
-def split_unit(name: str) -> tuple[str, str]:
-    """A column's key without its unit, and the unit: from `WS (m/s)`, `wind_kmh` or `speed_m_s`."""
-    words = column_key(ZONE_IN_NAME.sub(" ", name)).split("_")
-    remarks = re.findall(r"[(\[（]([^)\]）]+)[)\]）]", name)
-    if unit := next((remark for remark in remarks if unit_key(remark) in UNIT_KEYS), ""):
-        return "_".join(words), unit
-    for start in range(1, len(words)):
-        for end in range(len(words), start, -1):
-            # A lone letter is more often a boom's side or a sensor's label, unless it follows a temperature.
-            unit = unit_key("".join(words[start:end]).removesuffix("1"))
-            if unit in UNIT_KEYS and (
-                len(unit) > 1 or words[start - 1].startswith(("temp", "point", "elev"))
-            ):
-                return "_".join(words[:start] + words[end:]), unit
-    return "_".join(words), "".join(remarks[-1:])
 
 
 def _how_to_choose(ours: str) -> str:
@@ -223,51 +172,5 @@ def _from_parquet(content: bytes, url: str, layout: TableLayout) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{url} is not readable Parquet: {error}") from None
     # pandas stores an index that has no name under this one.
-    units = _units(["" if name == "__index_level_0__" else name for name in body.column_names], [])
+    units = column_units(["" if name == "__index_level_0__" else name for name in body.column_names], [])
     return Table(url, layout, units, body.rename_columns(list(units)), recognise(",".join(units)))
-
-
-def _separators(lines: Sequence[str]) -> list[str]:
-    """The marks that most lines hold. A comma comes last, since it may be a decimal mark."""
-    bare = [re.sub(r'"[^"]*"', "", line) for line in lines if line.strip()]
-    counts = {mark: sum(mark in line for line in bare) for mark in "\t;|,"}
-    most = max(counts.values())
-    return [mark for mark in counts if counts[mark] >= 0.5 * most] if most > len(bare) / 8 else [SPACES]
-
-
-def _cells(line: str, separator: str, url: str) -> list[str]:
-    return [cell.strip() for cell in next(split_rows(line, separator, url), [])]
-
-
-def _likeness(row: Sequence[str], vocabulary: frozenset[str]) -> tuple[int, int]:
-    """How much a row looks like a header: its usual names, then its other words."""
-    words = [cell for cell in islice(row, limits.COLUMNS) if re.match(r"[^\d+.-]", cell)]
-    return len({column_key(word[:80]) for word in words} & vocabulary), len(words)
-
-
-def _holds_units(row: Sequence[str]) -> bool:
-    if any(re.match(r"[+-]?\d", cell) and cell != "1" for cell in row):
-        return False
-    return all(re.match(r"$|-$|°|deg", cell) for cell in row) or any(
-        unit_key(cell) in UNIT_KEYS for cell in row
-    )
-
-
-def _units(names: Sequence[str], below: Sequence[str]) -> dict[str, str]:
-    units: dict[str, str] = {}
-    seen: Counter[str] = Counter()
-    for index, name in enumerate(names):
-        seen[name] += 1
-        unique = f"column {index + 1}" if not name else name if seen[name] == 1 else f"{name} [{seen[name]}]"
-        units[unique] = "".join(below[index : index + 1]).strip("-") or split_unit(name)[1]
-    return units
-
-
-def _decimal_mark(cells: Iterable[str]) -> str:
-    """The mark that settles whether 1,234 is about one or about a thousand."""
-    text = "\n".join(cells)
-    sure_comma, any_comma, any_point = (
-        re.search(pattern, text, re.MULTILINE)
-        for pattern in (r"^-?\d[\d.]*,(\d\d?|\d{4,})(?![\d.,])|^-?0,\d", r"^-?\d+,\d+$", r"^-?[\d,]+\.\d+$")
-    )
-    return "," if sure_comma or (any_comma and not any_point) else "."

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, timedelta, timezone
+from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -169,7 +169,11 @@ class _Spelled:
         first, *others = orders = [order for order in FORMATS if counts[order] == max(counts.values())]
         if all(np.array_equal(readings[first], readings[order], equal_nan=True) for order in others):
             return first
-        spans = {order: np.nanmax(readings[order]) - np.nanmin(readings[order]) for order in orders}
+        spans = {
+            order: np.ptp(times[~np.isnat(times)].view(np.int64))
+            for order, times in readings.items()
+            if order in orders
+        }
         shortest, runner_up, *_ = sorted(orders, key=spans.__getitem__)
         if unbroken and spans[runner_up] > 2 * spans[shortest]:
             return shortest
@@ -224,16 +228,16 @@ def _read_clock(text: str) -> tuple[float, float, float]:
         return np.nan, np.nan, np.nan
     minutes, seconds, half, zone = match.groups("")
     try:
-        offset = to_zone(ZONES.get(zone, zone)) if zone else None
+        # The offset of a place's zone depends on the date, which is not at hand, and comes out as None.
+        offset = to_zone(ZONES.get(zone, zone)).utcoffset(None) if zone else None
     except ValueError:
+        offset = None
+    if zone and offset is None:
         return np.nan, np.nan, np.nan
-    if zone and not isinstance(offset, timezone):
-        return np.nan, np.nan, np.nan
-    shift: timedelta | None = offset and offset.utcoffset(None)
     return (
         60 * int(minutes) + float(seconds.replace(",", ".") or 0),
         "ap".index(half) if half else np.nan,
-        np.nan if shift is None else shift.total_seconds(),
+        np.nan if offset is None else offset.total_seconds(),
     )
 
 

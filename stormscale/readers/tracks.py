@@ -38,23 +38,23 @@ def read_tracks(sources: Source | Iterable[Source], layout: TableLayout | None =
     if (long := fixes["time"] - lives.transform("min") > pd.Timedelta(days=limits.STORM_DAYS)).any():
         fix = fixes[long].iloc[0]
         raise InputError(
-            f"{fix['url']}, line {fix['line']}: {fix['time']} is over {limits.STORM_DAYS} days after the first fix "
-            f"of {fix['storm']}, at {lives.min()[fix['storm']]}. Is one of them mistyped?"
+            f"{fix['url']}, line {fix['line']}: {fix['time']} is over {limits.STORM_DAYS} days after the "
+            f"first fix of {fix['storm']}, at {lives.min()[fix['storm']]}. Is one of them mistyped?"
         )
     return fixes[["storm", "member", "time", *MEASURES, "agency"]].reset_index(drop=True)
 
 
 def select_storm(tracks: pd.DataFrame, name: str | None) -> pd.DataFrame:
-    """The rows of one storm. Its name alone will do if only one year has it, and none if there is one storm."""
+    """The rows of one storm. Its name will do if only one year has it, and none if it is alone."""
     storms = list(tracks["storm"].unique())
     wanted = slug(name or "")
     if swapped := re.fullmatch(r"(.+?)-?(\d{4})", wanted if wanted not in storms else ""):
         wanted = f"{swapped[2]}-{swapped[1]}"
     found = [storm for storm in storms if wanted in ("", storm, storm.partition("-")[2])]
     if len(found) > 1:
-        shown = ", ".join(found[-8:])
+        shown, called = ", ".join(found[-8:]), f" called {name}" if name else ""
         raise InputError(
-            f"The track has {len(found)} storms{f' called {name}' if name else ''}, such as {shown}. Choose one with --storm."
+            f"The track has {len(found)} storms{called}, such as {shown}. Choose one with --storm."
         )
     if not found:
         raise InputError(f"The track has no storm {name!r}. {nearest_storms(wanted, storms)}")

@@ -53,7 +53,8 @@ def test_a_mast_gives_a_record_for_each_sensor_and_asks_when_one_is_wanted(data)
 
 
 def test_campbells_own_quoting_and_names(tmp_path):
-    header = '"TOA5","Pier","CR1000"\n"TIMESTAMP","RECORD","WS_ms_S_WVT","WindDir_D1_WVT","WS_ms_Max","WS_ms_TMx"\n'
+    header = '"TOA5","Pier","CR1000"\n'
+    header += '"TIMESTAMP","RECORD","WS_ms_S_WVT","WindDir_D1_WVT","WS_ms_Max","WS_ms_TMx"\n'
     header += '"TS","RN","meters/second","Deg","meters/second",""\n"","","WVc","WVc","Max","TMx"'
     rows = (
         '"2023-09-01 01:00:00",0,7.5,10,9,"2023-09-01 00:59:10"',

@@ -103,7 +103,7 @@ def test_a_name_cannot_leave_the_workspace_and_new_year_does_not_split_a_storm(t
 
 def test_an_a_deck_gives_the_members_of_its_latest_ensemble(tmp_path):
     lines = [
-        f"WP, 20, {start}, 03, {aid}, {lead:3}, {lat}N, 1240E,  90,  950, XX,  {knots}, NEQ,  100,  100,  100,  100,\n"
+        f"WP, 20, {start}, 03, {aid}, {lead:3}, {lat}N, 1240E,  90,  950, XX, {knots}, NEQ, 99, 99, 99, 99,\n"
         for start in (2016092600, 2016092606)
         for aid, lat in (("AP01", 220), ("AP02", 230), ("XTRP", 250))
         for lead in (0, 12)

@@ -48,8 +48,8 @@ def run(job: Job, study: Result, archive: Archive) -> Features:
         job, _key("domain", *sources), _task, "store_domain", first, stations, study.summary["agency"]
     )
 
-    sources = study.key, stations.key, domain.digests, [store.key for store in stores.values()]
-    rows = make_here(job, _key("rows", *sources), _task, "store_rows", study, stations, domain, stores)
+    key = _key("rows", study.key, stations.key, domain.digests, [store.key for store in stores.values()])
+    rows = make_here(job, key, _task, "store_rows", study, stations, domain, stores)
     usable = rows.summary["storms"]
     if not usable:
         raise InputError("\n".join(["No storm can be used.", *rows.summary["set_aside"].values()]))
@@ -83,9 +83,8 @@ def load_domain(domain: Folder) -> Domain:
     from stormscale.features.cases import Domain
 
     grid, surface = load_grid(domain), domain.read_arrays("surface.safetensors")
-    return Domain(
-        grid.lat, grid.lon, surface["terrain_m"], surface["land"], domain.read_table("stations.parquet")
-    )
+    lat, lon = grid.lat.astype(float), grid.lon.astype(float)
+    return Domain(lat, lon, surface["terrain_m"], surface["land"], domain.read_table("stations.parquet"))
 
 
 def load_case(storm: Result) -> Case:

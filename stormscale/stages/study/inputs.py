@@ -29,7 +29,7 @@ def study_tracks(settings: Storms) -> pd.DataFrame:
     tracks = read_tracks(settings.tracks, settings)
     if tracks["member"].nunique() > 1 and (several := tracks.groupby("storm")["member"].nunique() > 1).any():
         raise InputError(
-            f"{settings.tracks[0]}: {several.idxmax()} has an ensemble of tracks, and training needs its best track."
+            f"{settings.tracks[0]}: {several.idxmax()} has an ensemble of tracks. Train on its best track."
         )
     stated = tracks["agency"][tracks["agency"] != ""]
     agency = (settings.agency or "").upper() or "".join(stated.mode()[:1])
@@ -88,7 +88,7 @@ def report_notices(reports: Reports) -> list[str]:
     notices = []
     if reports.strangers:
         notices.append(
-            f"Reports of stations that are not in the stations file are left out: {listing(reports.strangers)}."
+            f"Not in the stations file, so their reports are left out: {listing(reports.strangers)}."
         )
     if reports.dropped:
         notices.append(f"Left out of the stations' reports: {describe_dropped(reports.dropped)}.")
@@ -96,7 +96,7 @@ def report_notices(reports: Reports) -> list[str]:
 
 
 def locate_stations(stations: pd.DataFrame, grid: Grid) -> tuple[pd.DataFrame, list[str]]:
-    """The stations inside the grid, in order of their ids and with `x` and `y`; and a notice of the others."""
+    """The stations inside the grid, by id and with `x` and `y`; and a notice of the others."""
     x, y = grid.locate(stations["lat"], stations["lon"])
     inside = grid.contains(stations["lat"], stations["lon"])
     outside = stations["name"][~inside]
