@@ -58,8 +58,7 @@ def benchmark(
         folder = storage.to_url(scratch if output is None else output)
         files = _records(storage.list_files(sources), folder)
         job = Job(Pipeline(workspace=folder, benchmark=settings), Results(f"{folder}/{KEPT}"), cluster)
-        result = stage.run(job, files)
-        tables = load_tables(result)
+        result, tables = job.results.repairing(lambda: (made := stage.run(job, files), load_tables(made)))
         if output is not None:
             for name, table in tables.items():
                 write_csv(table, f"{folder}/{name}.csv")

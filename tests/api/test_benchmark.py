@@ -57,6 +57,16 @@ def test_neither_a_record_nor_a_file_named_like_a_further_table_is_written_over(
     assert (tmp_path / name).read_bytes() == content
 
 
+def test_damaged_results_in_the_output_folder_are_made_again(record, tmp_path):
+    first = stormscale.benchmark(record, tmp_path / "out", models="persistence")
+    damaged = list((tmp_path / "out" / ".results").rglob("*.parquet"))
+    for file in damaged:
+        file.write_bytes(b"")
+    second = stormscale.benchmark(record, tmp_path / "out", models="persistence")
+    assert damaged
+    pd.testing.assert_frame_equal(first["forecasts"], second["forecasts"])
+
+
 def test_the_output_must_be_a_folder(record):
     with pytest.raises(stormscale.InputError, match="is a file"):
         stormscale.benchmark(record, record)
