@@ -69,10 +69,9 @@ def convert(
     """`ingest` without xarray, whose import takes longer than a small run. Returns a line about the store."""
     if spin_up_hours is not None and not spin_up_hours >= 0:
         raise InputError(f"The spin-up is {spin_up_hours} hours, and must be 0 or more.")
-    url, request = (
-        storage.to_url(to),
-        make_request(domain, [variables] if isinstance(variables, str) else variables, geo),
-    )
+    url = storage.to_url(to)
+    request = make_request(domain, [variables] if isinstance(variables, str) else variables, geo)
+    request = request._replace(needs_wind=not variables)
     storage.check_access(url)
     with stores.drafting(url, overwrite=overwrite) as draft:
         files = storage.list_files([sources] if isinstance(sources, str | os.PathLike) else sources)

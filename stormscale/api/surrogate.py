@@ -95,9 +95,13 @@ class Surrogate:
         reports = None if observations is None else self._reports(observations, settings)
         scenario = Scenario.of(fixes, reports, self.domain, self.envelope, start, end)
         reporting = self.domain.stations["station"][scenario.reporting]
-        if reports is not None and reporting.empty:
+        if (
+            reporting.empty
+            and (reports is not None or self.name == "point-dnn")
+            and len(self.domain.stations)
+        ):
             log.warning(
-                "No station of the release reports in these hours, so the wind rests on the track alone."
+                "No station of the release reports in these hours, so %s has only the track.", self.name
             )
         attributes = {
             "storm": fixes["storm"].iloc[0],
@@ -139,7 +143,8 @@ class Surrogate:
         if reports.dropped:
             log.warning("Left out of the observations: %s.", describe_dropped(reports.dropped))
         if reports.strangers:
-            log.warning("The release knows no station %s.", ", ".join(reports.strangers[:20]))
+            count, first = len(reports.strangers), ", ".join(reports.strangers[:5])
+            log.warning("The release does not know %d of the reporting stations, such as %s.", count, first)
         return reports.frame
 
     def _coordinates(self, points: pd.DataFrame | None) -> dict[str, Any]:
@@ -148,7 +153,7 @@ class Surrogate:
         return {name: ("point", points[name].to_numpy()) for name in ("point", "lat", "lon")}
 
     def _arrays(self, scenario: Scenario, points: pd.DataFrame | None, threshold: float) -> dict[str, Any]:
-        members = (scenario.predict(self.model, member) for member in scenario.members)
+        members = scenario.winds(self.model)
         if points is not None:
             members = ((hours, wind_at(wind, points)) for hours, wind in members)
         if len(scenario.members) > 1:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 import stormscale
+from stormscale.cli.record_options import DateFormat, Encoding, Timezone, Units
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,19 +48,18 @@ def predict(
     station: Annotated[
         str | None, Option(metavar="ID", help="The station of observations that name none.")
     ] = None,
-    units: Annotated[str | None, Option(metavar="UNIT", help="The unit of the observed wind.")] = None,
-    timezone: Annotated[
-        str | None, Option(metavar="ZONE", help="The zone of the observations' times.")
-    ] = None,
-    date_format: Annotated[
-        str | None, Option(metavar="STRPTIME", help="How those times are written.")
-    ] = None,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="The observations' text encoding.")] = None,
+    units: Units = None,
+    timezone: Timezone = None,
+    date_format: DateFormat = None,
+    encoding: Encoding = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace a Zarr store that is no prediction.")
     ] = False,
 ) -> None:
-    """Give a storm's wind on the grid or at points, from its track."""
+    """Give a storm's wind on the grid or at points, from its track.
+
+    The options from --column to --encoding describe the file of observations.
+    """
     if not all("=" in pair for pair in column or ()):
         raise BadParameter("write our name, then the file's, as wind_speed=WS", param_hint="--column")
     columns = dict(pair.split("=", 1) for pair in column or ())

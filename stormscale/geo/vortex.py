@@ -16,11 +16,11 @@ Values = TypeVar("Values", bound=Any)  # numpy arrays or torch tensors
 
 GALE_MS = 15.0
 KM_A_DEGREE = np.radians(EARTH_RADIUS_M / 1000)
-CARRIED_KM = 400.0
+CARRIED_KM = 1200.0
 
 
 class Vortex(NamedTuple, Generic[Values]):
-    """The centre in km, its motion and the peak wind in m/s, the radius of that peak, and the decay beyond."""
+    """The centre in km, its motion and peak wind in m/s, the radius of that peak, and the decay beyond."""
 
     x: Values
     y: Values

@@ -12,5 +12,5 @@ class Surrogate(Section):
     epochs: int = Field(60, ge=1)
     sweep_values: int = Field(10, ge=1, le=10)
     trials: int = Field(6, ge=1)
-    members: int = Field(6, ge=1)
+    members: int = Field(8, ge=1)
     steps: int | None = Field(None, ge=1)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from stormscale.features.cases import Domain
 from stormscale.geo.grid import Grid
-from stormscale.geo.sphere import wrap
+from stormscale.geo.sphere import Field, wrap
 from stormscale.report import colours
 from stormscale.report.basemap import Basemap
 from stormscale.report.charts import Chart, Trace, as_text, compact
@@ -101,7 +101,7 @@ class Atlas:
         thinned = f" One cell in {self.stride} is drawn along each axis." if self.stride > 1 else ""
         terrain = f" Thin lines are terrain, every {self.basemap.terrain_step_m:g} m."
         stations = " Triangles are stations." if len(self.domain.stations) else ""
-        return f"{terrain if self.basemap.terrain.size else ''}{stations}{thinned}"
+        return f"{terrain if self.basemap.terrain[0].size else ''}{stations}{thinned}"
 
     def map(
         self, title: str, values: NDArray[Any], scale: Scale, above: Sequence[Trace] = (), caption: str = ""
@@ -123,7 +123,7 @@ class Atlas:
             "z": compact(self.thin(values), 3),
             "zmin": scale.low,
             "zmax": scale.high,
-            "zsmooth": "best",
+            "zsmooth": "fast",
             "colorscale": colours.stops(scale.colours),
             "colorbar": bar
             | {
@@ -150,7 +150,7 @@ class Atlas:
         ]
 
     @property
-    def _outline(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _outline(self) -> tuple[Field, Field]:
         corners = np.array([(0, 0), (0, 1), (1, 1), (1, 0), (0, 0)]) * np.subtract(self.grid.shape, 1)
         y, x = (np.interp(np.linspace(0, 4, 81), range(5), side) for side in corners.T)
         lat, lon = self.grid.position(x, y)
@@ -158,13 +158,13 @@ class Atlas:
 
     @property
     def _land(self) -> list[Trace]:
-        stations = self.domain.stations
+        stations, coast, terrain = self.domain.stations, self.basemap.coast, self.basemap.terrain
         marker = {"symbol": "triangle-up", "size": 9, "color": "#fff", "line": {"color": INK, "width": 1}}
         places = {"x": compact(stations.x), "y": compact(stations.y), "text": as_text(stations["name"])}
         return [
-            stroke(*self.basemap.terrain, f"{INK}50", 0.6),
-            stroke(*self.basemap.coast, "#ffffff90", 3),
-            stroke(*self.basemap.coast, INK, 1.1),
+            stroke(*terrain, f"{INK}50", 0.6),
+            stroke(*coast, "#ffffff90", 3),
+            stroke(*coast, INK, 1.1),
             places | {"mode": "markers", "marker": marker, "hoverinfo": "text"},
         ]
 
@@ -173,7 +173,7 @@ class Atlas:
         x, y = self.grid.locate(track.lat, track.lon)
         return [stroke(x, y, "#ffffffb0", 3.5), stroke(x, y, INK, 1.4, "dash")]
 
-    def eastings(self, lon: ArrayLike) -> NDArray[np.float64]:
+    def eastings(self, lon: ArrayLike) -> Field:
         """Longitudes that run on across the date line."""
         middle = self.domain.lon.flat[self.domain.lon.size // 2]
         return np.asarray(middle + wrap(np.asarray(lon) - middle))

@@ -8,9 +8,9 @@ from contourpy import LineType, contour_generator
 from numpy.typing import NDArray
 
 from stormscale.features.cases import Domain
-from stormscale.geo.sphere import wrap
+from stormscale.geo.sphere import Field, wrap
 
-Lines = NDArray[np.float64]  # (2, points): x and y, with NaN between one line and the next.
+Lines = tuple[Field, Field]  # x and y, with NaN between one line and the next.
 
 MOST_CELLS_ACROSS = 150
 
@@ -48,12 +48,13 @@ def _contours(values: NDArray[Any], levels: Any) -> Lines:
     stride = -(-max(values.shape) // MOST_CELLS_ACROSS)
     coarse = values[::stride, ::stride].astype(float)
     if min(coarse.shape) < 2:
-        return np.empty((2, 0))
+        return np.empty(0), np.empty(0)
     generator = contour_generator(z=coarse, line_type=LineType.Separate)
     pieces = [
         np.vstack([_soften(points), [np.nan] * 2]) for level in levels for points in generator.lines(level)
     ]
-    return np.vstack([np.empty((0, 2)), *pieces]).T * stride
+    x, y = np.vstack([np.empty((0, 2)), *pieces]).T * stride
+    return x, y
 
 
 def _soften(points: Any) -> Any:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+Colours = Sequence[str]
+
 
 class Style(NamedTuple):
     label: str
@@ -38,13 +40,13 @@ STYLES = {
 }
 
 # The first three darken steadily. The last is lightest at zero.
-WIND = ("#fdf8ea", "#fbdc9b", "#f7a663", "#e8684d", "#bd336a", "#762181", "#2a1654")
-ERROR = ("#f6fbf4", "#c4e6d0", "#6cc0c0", "#2b8cbe", "#1c4e94", "#14204f")
-TERRAIN = ("#f1f5f7", "#d9d2ad", "#b59b63", "#86633c", "#513724")
-DIFFERENCE = ("#134b87", "#4393c3", "#b5d7e8", "#fafafa", "#f9c6a8", "#d6604d", "#8e1126")
+WIND: Colours = ("#fdf8ea", "#fbdc9b", "#f7a663", "#e8684d", "#bd336a", "#762181", "#2a1654")
+ERROR: Colours = ("#f6fbf4", "#c4e6d0", "#6cc0c0", "#2b8cbe", "#1c4e94", "#14204f")
+TERRAIN: Colours = ("#f1f5f7", "#d9d2ad", "#b59b63", "#86633c", "#513724")
+DIFFERENCE: Colours = ("#134b87", "#4393c3", "#b5d7e8", "#fafafa", "#f9c6a8", "#d6604d", "#8e1126")
 
 
-def stops(scale: Sequence[str]) -> list[tuple[float, str]]:
+def stops(scale: Colours) -> list[tuple[float, str]]:
     return [(index / (len(scale) - 1), colour) for index, colour in enumerate(scale)]
 
 

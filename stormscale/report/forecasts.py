@@ -10,6 +10,9 @@ from stormscale.report.columns import across
 
 SERIES = ["record", "quantity"]
 
+# Frozen networks can err many times as much as the rest, which a linear axis would press into one line.
+LOGARITHMIC = {"type": "log", "tickvals": [50, 70, 100, 150, 200, 300, 500, 1000, 2000, 5000]}
+
 
 def describe(tables: Tables) -> Part:
     """`tables` are the benchmark's, by name."""
@@ -55,13 +58,16 @@ def _answer(tables: Tables, ratios: pd.Series, best: str) -> Answer:
     facts.append((f"{peaks.sum()} of {len(peaks)}", f"test spans hold the storm's peak{caution}"))
     measure = "MAE as a share of persistence's, geometric mean over series and horizons"
     question = "Which forecast model should I trust?"
-    return Answer(question, headline, unit, text, measure, ratios.to_dict(), "{:.1%}", facts)
+    return Answer(
+        question, headline, unit, text, measure, ratios.to_dict() | {"persistence": 1.0}, "{:.1%}", facts
+    )
 
 
 def _by_horizon(tables: Tables) -> Figure:
     coverage = tables["coverage"].groupby(["model", "horizon"], sort=False, as_index=False)
     shares = coverage[["coverage", "coverage_windiest"]].mean()
     ends = [shares.horizon.min(), shares.horizon.max()]
+    horizons = {"dtick": -(-ends[1] // 8)}
     panels = [
         ("Error", "MAE (% of persistence's)", tables["ranking"], "mae_over_persistence", 100),
         ("Coverage of the 90% interval", "Inside (%)", shares, "coverage", 90),
@@ -73,8 +79,9 @@ def _by_horizon(tables: Tables) -> Figure:
             line(model, rows.horizon, 100 * rows[column], mode="lines+markers")
             for model, rows in table.groupby("model", sort=False)
         ]
+        scale = LOGARITHMIC if table[column].max() > 2 else {}
         traces = [guide(ends, [reference] * 2), *lines]
-        charts.append(Chart(title, "Horizon (steps)", axis, traces, xaxis=records.whole_steps(ends[1])))
+        charts.append(Chart(title, "Horizon (steps)", axis, traces, xaxis=horizons, yaxis=scale))
     note = "Errors are compared as ratios, because a running mean is far easier to forecast than a gust."
     return Figure("All series, by horizon", charts, note)
 

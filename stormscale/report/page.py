@@ -9,7 +9,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup, escape
 
-from stormscale.report.blocks import Part, pack_json
+from stormscale.report.blocks import Part, pack, pack_json
 from stormscale.report.colours import style
 
 
@@ -29,7 +29,7 @@ def render(parts: Sequence[Part], description: str = "") -> bytes:
         content,
         description=description,
         layers=pack_json(dict(content["layers"])),
-        plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
+        plotly=pack((files("plotly") / "package_data/plotly.min.js").read_bytes()),
         version=version("stormscale"),
     )
     return page.encode()

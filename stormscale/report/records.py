@@ -37,10 +37,6 @@ def telling_horizons(scores: pd.DataFrame) -> list[int]:
     return sorted({1, (last + 1) // 2, last})
 
 
-def whole_steps(last: int) -> dict[str, Any]:
-    return {"dtick": -(-int(last) // 8)}
-
-
 def _blocks(about: Any, own: Tables, best: str, steps: int) -> list[Block]:
     clock = "UTC" if about.clock == "UTC" else "the record's own clock"
     ahead = {
@@ -51,7 +47,7 @@ def _blocks(about: Any, own: Tables, best: str, steps: int) -> list[Block]:
         for horizon, rows in own["forecasts"].groupby("horizon")
     }
     return [
-        _whole_record(own["series"], about, clock, steps),
+        _whole_record(own["series"], about, clock, 2 * steps),
         Choice("Horizon", ahead),
         _by_horizon(own["scores"], about.step_minutes),
         _structure(own),
@@ -121,9 +117,7 @@ def _error_distributions(forecasts: pd.DataFrame) -> Figure:
         histogram(model, model, "Forecast − measured", errors[models == model], reach)
         for model in pd.unique(models)
     ]
-    return Figure(
-        "Error distributions", charts, "With their mean, standard deviation and fitted normal curve."
-    )
+    return Figure("Error distributions", charts, "With mean, standard deviation and fitted normal curve.")
 
 
 def _reach(errors: Any) -> float:
@@ -163,11 +157,8 @@ def _structure(own: Tables) -> Figure:
         for test in own["stationarity"].dropna().itertuples()
     ]
     note = f"By the Dickey–Fuller test, {', and '.join(tests)}. " if tests else ""
-    return Figure(
-        "Stationarity, ACF and PACF",
-        charts,
-        f"{note}95% of the correlations of noise lie between the dashed lines.",
-    )
+    note += "95% of the correlations of noise lie between the dashed lines."
+    return Figure("Stationarity, ACF and PACF", charts, note)
 
 
 def _residuals(own: Tables, clock: str, steps: int) -> Figure:

@@ -16,8 +16,8 @@ from stormscale.report.colours import GREY, INK, RED
 Arrays = dict[str, NDArray[Any]]
 
 # The hourly maps of all storms share HOURS and CELL_HOURS, so that the page stays small on any grid.
-MOST_STORMS, MOST_HOURS = 16, 120
-HOURS, CELL_HOURS = 720, 700_000
+MOST_STORMS, MOST_HOURS = 48, 120
+HOURS, CELL_HOURS = 960, 1_000_000
 ARROWS_ACROSS = 10
 
 
@@ -37,7 +37,7 @@ def _blocks(atlas: Atlas, fields: Arrays, track: pd.DataFrame, storms: int) -> l
     footprint = Figure(
         "Peak-wind footprint",
         _comparison(atlas, wrf, field, atlas.path(track)),
-        "The highest hourly wind of the storm at each cell.",
+        f"The highest hourly wind of the storm at each cell.{atlas.key}",
         "map",
     )
     skipped = f" {len(hours)} of the {len(strength)} hours are drawn." if len(hours) < len(strength) else ""
@@ -68,21 +68,19 @@ def _hourly(atlas: Atlas, fields: Arrays, track: pd.DataFrame, skipped: str) -> 
     above.append(mark("cell", "square", 12, "#ffffff40", "#00b8d9"))
     sources = {"wrf": "wrf", "field": "speed", "lower": "lower", "upper": "upper"}
     speeds = {name: atlas.thin(fields[source]).astype(float).round(1) for name, source in sources.items()}
-    hours = (
-        speeds
-        | _arrows(atlas, fields)
-        | {
-            "times": compact(times),
-            "labels": list(times.strftime("%Y-%m-%d %H:%M UTC")),
-            "start": fields["wrf"].mean(axis=(1, 2)).argmax(),
-            "cell": _first_cell(atlas, speeds["wrf"].max(axis=0)),
-            "x": atlas.columns,
-            "y": atlas.rows,
-            "lat": atlas.thin(atlas.domain.lat).round(2),
-            "lon": atlas.thin(atlas.domain.lon).round(2),
-            "centre": {"x": x, "y": y, "lat": centre.lat, "lon": atlas.eastings(centre.lon)},
-        }
-    )
+    hours = {
+        **speeds,
+        **_arrows(atlas, fields),
+        "times": compact(times),
+        "labels": list(times.strftime("%Y-%m-%d %H:%M UTC")),
+        "start": fields["wrf"].mean(axis=(1, 2)).argmax(),
+        "cell": _first_cell(atlas, speeds["wrf"].max(axis=0)),
+        "x": atlas.columns,
+        "y": atlas.rows,
+        "lat": atlas.thin(atlas.domain.lat).round(2),
+        "lon": atlas.thin(atlas.domain.lon).round(2),
+        "centre": {"x": x, "y": y, "lat": centre.lat, "lon": atlas.eastings(centre.lon)},
+    }
     tracks = [
         stroke(atlas.eastings(track.lon), track.lat, GREY, 1.2, "dash"),
         stroke(atlas.eastings(centre.lon), centre.lat, RED, 2),
@@ -97,11 +95,12 @@ def _hourly(atlas: Atlas, fields: Arrays, track: pd.DataFrame, skipped: str) -> 
     return Figure("Hour by hour", charts, note, "storm", hours)
 
 
-def _first_cell(atlas: Atlas, peak: NDArray[Any]) -> list[int]:
+def _first_cell(atlas: Atlas, peak: NDArray[Any]) -> NDArray[np.intp]:
     """The cell whose series is shown before any click: that of the first station, or else the windiest."""
-    for station in atlas.domain.stations.head(1).itertuples():
-        return [np.abs(atlas.rows - station.y).argmin(), np.abs(atlas.columns - station.x).argmin()]
-    return list(np.unravel_index(peak.argmax(), peak.shape))  # type: ignore[arg-type]
+    if atlas.domain.stations.empty:
+        return np.argwhere(peak == peak.max())[0]
+    station = atlas.domain.stations.iloc[0]
+    return np.array([np.abs(atlas.rows - station.y).argmin(), np.abs(atlas.columns - station.x).argmin()])
 
 
 def _series(times: pd.DatetimeIndex) -> Chart:
@@ -114,24 +113,19 @@ def _series(times: pd.DatetimeIndex) -> Chart:
     chart = over_time("Wind at the marked cell, with the 90% interval", traces)
     now = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": INK, "width": 1}}
     now |= dict.fromkeys(("x0", "x1"), compact(times)[0])
-    return replace(
-        chart, layout=chart.layout | {"shapes": [now]}, yaxis=chart.yaxis | {"rangemode": "tozero"}
-    )
+    return replace(chart, layout=chart.layout | {"shapes": [now]})
 
 
 def _arrows(atlas: Atlas, fields: Arrays) -> Arrays:
     """`places` on (arrow, 2), and vectors on (time, arrow, 2), in cells. Length grows as √speed."""
     spacing = -(-max(atlas.grid.shape) // ARROWS_ACROSS)
-    rows, columns = np.indices(atlas.grid.shape)[:, spacing // 2 :: spacing, spacing // 2 :: spacing].reshape(
-        2, -1
-    )
+    sparse = slice(spacing // 2, None, spacing)
+    rows, columns = np.indices(atlas.grid.shape)[:, sparse, sparse].reshape(2, -1)
     to_grid = np.exp(-1j * atlas.grid.angle[rows, columns])
     arrows = {"places": np.stack([columns, rows], axis=-1)}
     for name, prefix in ("wrf", "wrf_"), ("field", ""):
-        wind = (
-            fields[f"{prefix}eastward"][:, rows, columns]
-            + 1j * fields[f"{prefix}northward"][:, rows, columns]
-        )
+        eastward, northward = (fields[prefix + part][:, rows, columns] for part in ("eastward", "northward"))
+        wind = eastward + 1j * northward
         vectors = wind * to_grid * 0.8 * spacing / np.sqrt((np.abs(wind) + 0.1) * (fields["wrf"].max() + 0.1))
         arrows[f"{name}_arrows"] = np.stack([vectors.real, vectors.imag], axis=-1).round(2)
     return arrows

@@ -1,7 +1,8 @@
 """Which hours of a track to predict, and each member's drivers for them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from stormscale.errors import InputError
 from stormscale.features.cases import Domain, Drivers
 from stormscale.features.drivers import make_drivers
+from stormscale.progress import progress
 from stormscale.surrogate.envelope import Envelope
 from stormscale.surrogate.model import Model, Wind
 
@@ -59,13 +61,16 @@ class Scenario:
             )
         return cls(times, _covering(lives, times), outside)
 
-    def predict(self, model: Model, member: str) -> tuple[NDArray[np.intp], Wind]:
-        """The positions in `times` of the hours that a member covers, and its wind in them."""
-        drivers = self.members[member]
-        positions = self.times.get_indexer(drivers.times)
-        lead_in = int((positions < 0).sum())
-        wind = model.predict(drivers)
-        return positions[lead_in:], Wind(*(values[lead_in:] for values in vars(wind).values()))
+    def winds(self, model: Model) -> Iterator[tuple[NDArray[np.intp], Wind]]:
+        """For each member in turn, the positions in `times` of the hours that it covers, and its wind."""
+        count = len(self.members)
+        with progress("Members", count) if count > 1 else nullcontext(lambda: None) as advance:
+            for drivers in self.members.values():
+                positions = self.times.get_indexer(drivers.times)
+                lead_in = int((positions < 0).sum())
+                wind = model.predict(drivers)
+                yield positions[lead_in:], Wind(*(values[lead_in:] for values in vars(wind).values()))
+                advance()
 
     def centres(self, coordinate: str) -> NDArray[np.float64]:
         """The storm's `lat` or `lon` on (member, time), which is NaN where a member has ended."""

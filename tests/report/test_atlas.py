@@ -38,7 +38,7 @@ def westerly(atlas):
 
 def test_the_coast_and_the_degrees_lie_where_they_belong_across_the_date_line():
     basemap = island(41).basemap
-    assert np.nanmax(np.abs(np.hypot(*(basemap.coast - 20)) - 10)) < 0.7
+    assert np.nanmax(np.abs(np.hypot(*np.subtract(basemap.coast, 20)) - 10)) < 0.7
     places = {label: place for place, label in basemap.x_ticks.items()}
     assert (places["179°E"], places["179°W"]) == pytest.approx((10, 30), abs=0.05)
     assert {"1°S", "1°N"} <= set(basemap.y_ticks.values())
@@ -54,12 +54,12 @@ def test_arrows_point_east_on_a_turned_grid():
 
 
 def test_the_page_stays_small_with_many_storms_on_a_large_grid():
-    atlas = island(130)
+    atlas = island(100)
     fields = westerly(atlas)
-    maps = storms.choice(atlas, [f"storm-{number}" for number in range(30)], lambda _: (fields, TRACK))
+    maps = storms.choice(atlas, [f"storm-{number}" for number in range(50)], lambda _: (fields, TRACK))
     page = render([Part(sections=[Section("maps", [maps])], layers=atlas.layers)])
-    assert len(page) < 11e6
-    assert b"The last 16 of 30" in page
+    assert len(page) < 10e6
+    assert b"The last 48 of 50" in page
     assert b"is drawn along each axis" in page
 
 

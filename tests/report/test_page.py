@@ -89,6 +89,16 @@ def test_every_figure_is_drawn_and_names_stay_text(report, visit):
     assert set(download(page, "scores").record) == {f"'{RECORD}"}
 
 
+def test_a_study_of_tracks_alone_has_maps_and_says_what_its_score_rests_on(tmp_path, job_for, visit):
+    pipeline = load_pipeline(Study(tmp_path, ["2031-alder", "2032-elm"]).pipeline)
+    surrogate = pipeline.surrogate.model_copy(update={"points": ()})
+    pipeline = pipeline.model_copy(update={"stations": None, "observations": (), "surrogate": surrogate})
+    run_chain(pipeline, job_for(pipeline).cluster, RunRecord(pipeline="", workspace=pipeline.workspace))
+    page = visit(tmp_path / "workspace/report.html")
+    expect(page.locator(".answer")).to_contain_text("1 validation storm that served to tune")
+    expect(drawn(page.locator("figure.storm")).locator("output")).to_contain_text("2032-08")
+
+
 def test_the_first_screen_answers_with_the_scores_of_the_tables(report, visit):
     page = visit(report)
     surrogate, forecast = page.locator(".answer").all()

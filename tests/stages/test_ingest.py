@@ -236,6 +236,27 @@ def test_a_storm_in_cold_storage_outlasts_new_settings_and_late_files(site, capl
     assert "would lack hours" in archive.set_aside["2016-ash"]
 
 
+def test_a_store_that_is_lost_after_its_files_have_gone_is_missed(site):
+    lost = site.night().stores["2016-ash"]
+    shutil.rmtree(site.wrf / "2016-ash")
+    site.last.results.forget(lost.key)
+    assert "lost or damaged" in site.night().set_aside["2016-ash"]
+
+
+def test_a_run_that_proves_to_be_of_another_storm_leaves_the_store_it_was_in(site):
+    site.add("2016-oak")
+    site.add("2016-oak", folder="2016-oak/later", start=STARTS["2016-oak"] + timedelta(hours=13))
+    assert frames(site.night())["oak"] == 26
+    (site.wrf / "2016-oak/later").rename(site.wrf / "2016-yew")
+    assert frames(site.night()) == {"ash": 13, "bay": 13, "oak": 13, "yew": 13}
+
+
+def test_a_gap_that_only_the_spin_up_makes_is_not_waited_for(site):
+    for hour in 0, 13:
+        site.add("2016-fig", start=STARTS["2016-fig"] + timedelta(hours=hour), minutes_old=1)
+    assert frames(site.night(spin_up_hours=3))["fig"] == 20
+
+
 def test_a_moved_archive_is_not_converted_again(site):
     earlier = site.night().stores
     site.wrf.rename(site.folder / "elsewhere")

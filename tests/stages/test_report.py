@@ -29,7 +29,7 @@ def page(job, studied=None, **about):
     forecasts = benchmark.run(job) if job.pipeline.benchmark else None
     record = RunRecord(pipeline="", workspace=job.pipeline.workspace, **about)
     content = storage.read_bytes(report.run(job, studied, None, forecasts, record))
-    return html.unescape(content.decode().partition("<script>")[0])
+    return html.unescape(content.decode().partition("<script")[0])
 
 
 def test_a_night_with_nothing_new_builds_nothing_and_puts_the_page_back(pipeline, job_for, place):

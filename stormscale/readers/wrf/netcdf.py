@@ -64,6 +64,11 @@ class NetCdf(ABC):
     def stored(self, wanted: Mapping[str, range | None]) -> list[NDArray[Any]]:
         """Of each variable, a range of its first dimension or all of it, as it is stored."""
 
+    def number(self, attribute: str) -> float:
+        """In single precision, which some tools widen and others round. NaN if it is not a number."""
+        value = self.attributes.get(attribute)
+        return float(f"{value:.7g}") if isinstance(value, int | float) else np.nan
+
     def read(self, names: Sequence[str], frames: range, rank: int = 2) -> list[NDArray[Any]]:
         """Unpacked values as (frame, ...). A variable with only a frame's `rank` gets one frame."""
         variables = {name: self.variable(name) for name in names}

@@ -1,9 +1,9 @@
 """Where each frame of a file lies on the earth."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -79,25 +79,19 @@ def frame_grids(dataset: NetCdf, shape: tuple[int, int], frames: int, geo: File 
     if not geo:
         return [_stated_grid(dataset, shape)] * frames
     grid, stated = _geo_grid(geo, shape)
-    if abs(_number(dataset.attributes, "DX") / stated.dx - 1) > 0.01:
+    if abs(dataset.number("DX") / stated.dx - 1) > 0.01:
         raise InputError(f"{geo.url} has another DX than {dataset.url}. Name the geo_em file of its domain.")
     return [grid] * frames
 
 
 def _stated_map(dataset: NetCdf) -> _Map:
-    stated = _Map(*(_number(dataset.attributes, name.upper()) for name in _Map._fields))
+    stated = _Map(*(dataset.number(name.upper()) for name in _Map._fields))
     if stated.map_proj not in PROJECTIONS or not (0 < stated.dx < 1e7 and 0 < stated.dy < 1e7):
         raise InputError(
             f"{dataset.url} does not say which map it is on. It needs WRF's attributes DX, DY and MAP_PROJ "
             "(1, 2, 3 or 6); an idealised run has no place on the earth."
         )
     return stated
-
-
-def _number(attributes: Mapping[str, Any], name: str) -> float:
-    """In single precision, which some tools widen and others round."""
-    value = attributes.get(name)
-    return float(f"{value:.7g}") if isinstance(value, int | float) else np.nan
 
 
 def _fit_frames(dataset: NetCdf, names: tuple[str, str], shape: tuple[int, int], frames: int) -> list[Grid]:
@@ -172,7 +166,7 @@ def _geo_grid(geo: File, shape: tuple[int, int]) -> tuple[Grid, _Map]:
 
 def _stated_grid(dataset: NetCdf, shape: tuple[int, int]) -> Grid:
     names = "SOUTH-NORTH_GRID_DIMENSION", "WEST-EAST_GRID_DIMENSION", "CEN_LAT", "CEN_LON"
-    rows, columns, lat, lon = (_number(dataset.attributes, name) for name in names)
+    rows, columns, lat, lon = (dataset.number(name) for name in names)
     stated = _stated_map(dataset)
     if (rows - 1, columns - 1) == shape and np.isfinite(lat + lon):
         projection = PROJECTIONS[stated.map_proj](stated, lon)

@@ -50,6 +50,7 @@ class Request(NamedTuple):
     domain: int | None = None
     variables: tuple[str, ...] = ()
     geo: File | None = None
+    needs_wind: bool = True
 
 
 class Setup(NamedTuple):
@@ -98,7 +99,7 @@ def make_request(domain: str | int | None, variables: Sequence[str], geo: storag
     if len(geo_files) > 1:
         raise InputError(f"{geo} stands for {len(geo_files)} files. Name one geo_em file.")
     number = None if domain is None else int(str(domain).lstrip("dD"))
-    return Request(number, tuple(dict.fromkeys(variables)), *geo_files)
+    return Request(number, tuple(dict.fromkeys(variables)), geo_files[0] if geo else None)
 
 
 def scan_files(
@@ -156,9 +157,9 @@ def _other_kind(dataset: NetCdf, request: Request) -> str | None:
 def _scan(file: File, dataset: NetCdf, request: Request) -> Scan:
     fields = tuple(name for name in SOURCES if name in dataset)
     has_wind = set(WIND) <= set(fields)
-    if not has_wind and not request.variables:
+    if not has_wind and request.needs_wind:
         raise ForeignError(
-            f"{file.url} has no U10 and V10, the wind at 10 m. Other fields can be had with --variables."
+            f"{file.url} has no U10 and V10, the wind at 10 m. `ingest --variables` can do without."
         )
     for name in request.variables:
         if name not in dataset:
@@ -176,7 +177,7 @@ def _mass_shape(dataset: NetCdf, names: Sequence[str], frames: int) -> tuple[int
     name = next((name for name in ("U10", "XLAT") if name in dataset), names[0])
     shape = dataset.variable(name).shape
     if len(shape) < 2 or (name == "U10" and (shape[:-2] or (1,)) != (frames,)):
-        raise InputError(
+        raise UnfinishedError(
             f"{dataset.url}: {name} has the shape {shape}, where ({frames} frames, y, x) is expected."
         )
     return shape[-2], shape[-1]
@@ -186,7 +187,7 @@ def _setup(dataset: NetCdf, fields: tuple[str, ...], first: int) -> Setup:
     attributes, restart = dataset.attributes, start_of(dataset, "START_DATE")
     cycle = start_of(dataset, "SIMULATION_START_DATE") or restart
     physics = tuple((name, value) for name in PHYSICS if isinstance(value := attributes.get(name), int))
-    bucket_mm = max(float(attributes.get("BUCKET_MM", 0)), 0)
+    bucket_mm = max(0.0, dataset.number("BUCKET_MM"))
     return Setup(
         _domain(dataset), cycle if cycle and cycle <= first else None, restart, physics, fields, bucket_mm
     )

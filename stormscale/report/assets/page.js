@@ -27,14 +27,17 @@ function unpack(element) {
   return new Response(stream, { headers: { "Content-Type": "text/csv" } });
 }
 
-const layers = unpack(document.body).json();
+// An empty script runs as soon as it is given its text.
+const library = document.getElementById("plotly");
+library.text = await unpack(library).text();
+const layers = await unpack(document.body).json();
 
 async function draw(figure) {
-  const [{ charts, hours }, shared] = await Promise.all([unpack(figure).json(), layers]);
+  const { charts, hours } = await unpack(figure).json();
   const places = figure.querySelectorAll(".chart");
   const plots = await Promise.all(
     charts.map(({ data, layout }, index) => {
-      const traces = data.flatMap((trace) => (trace.layer ? structuredClone(shared[trace.layer]) : trace));
+      const traces = data.flatMap((trace) => (trace.layer ? structuredClone(layers[trace.layer]) : trace));
       return Plotly.newPlot(places[index], traces, { ...layout, template: { layout: LOOK } }, { ...CONFIG });
     }),
   );

@@ -78,7 +78,7 @@ def _survey(job: Job, study: Result, settings: Wrf) -> Ledger:
         settings,
         recipe=fingerprint(VERSION, settings.spin_up_hours, request.variables, geo),
         sorting=sort_files(scans, runs, matches.summary),
-        attempts=stored_storms(job.results, matches.summary["listed"]),
+        stored=stored_storms(job.results, matches.summary["listed"]),
         arrival=Arrival(settings.settle_minutes, files, changing, matches.summary["passages"]),
     )
 

@@ -1,11 +1,12 @@
 """Whether a storm's files are all there. Only time can tell a stalled upload from a run that is short."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stormscale import storage
-from stormscale.readers.wrf.plan import Plan, describe_gaps, gaps
+from stormscale.readers.wrf.plan import describe_gaps, gaps
 from stormscale.readers.wrf.scan import Scan
 from stormscale.readers.wrf.times import HOUR, spell
 from stormscale.storage import File
@@ -49,30 +50,33 @@ class Arrival:
         return self._minutes > 0 and any(file.modified > self._settled for file in files)
 
     def doubt(
-        self,
-        storm: str,
-        scans: Sequence[Scan],
-        plan: Plan,
-        extents: Mapping[str, Extent],
-        has_run_before: bool,
+        self, storm: str, scans: Sequence[Scan], extents: Mapping[str, Extent], *, is_first_run: bool
     ) -> str | None:
         """Why more is likely to come of a storm that has recent files."""
         for scan in scans:
             if scan.file in self._changing or (scan.growing and self.is_recent(scan.file)):
                 return f"{scan.file.url} is still arriving."
         patience = f"If no more come, it is ingested {self._minutes:g} minutes after its last file."
-        if missing := gaps(plan.times):
+        if missing := _missing(scans):
             return f"{describe_gaps(missing)} {patience}"
         # A fresh copy of an archive is taken as it is, but for a run that ends before its storm has passed.
-        is_copy = self._is_all_recent and not has_run_before
-        if is_copy and plan.times[-1] >= self._passages[storm] + AFTER_PASSAGE:
+        end = max(scan.times[-1] for scan in scans)
+        if is_first_run and self._is_all_recent and end >= self._passages[storm] + AFTER_PASSAGE:
             return None
-        if usual := _usual_if_short(
-            extents[storm], [extent for name, extent in extents.items() if name != storm]
-        ):
+        others = [extent for name, extent in extents.items() if name != storm]
+        if usual := _usual_if_short(extents[storm], others):
             hours = f"after {extents[storm].seconds / HOUR:g} hours where {usual.seconds / HOUR:g} are usual"
-            return f"Its files end at {spell(plan.times[-1])}, {hours}. {patience}"
+            return f"Its files end at {spell(end)}, {hours}. {patience}"
         return None
+
+
+def _missing(scans: Sequence[Scan]) -> list[tuple[int, int]]:
+    """Gaps within a cycle, even where another covers them, or else between cycles."""
+    cycles: dict[int | None, set[int]] = defaultdict(set)
+    for scan in scans:
+        cycles[scan.setup.cycle].update(scan.times)
+    within = [gap for times in cycles.values() for gap in gaps(sorted(times))]
+    return within or gaps(sorted(set().union(*cycles.values())))
 
 
 def _usual_if_short(extent: Extent, others: Sequence[Extent]) -> Extent | None:

@@ -15,6 +15,7 @@ from stormscale.stages.ingest.storms import (
     STAGE,
     Likeness,
     Source,
+    Stored,
     convert_storm,
     misfits,
     sources_of,
@@ -25,29 +26,34 @@ from stormscale.workspace.results import Key, Result, fingerprint
 
 
 class Ledger:
-    """`attempts` are the workspace's results, oldest first, and `recipe` stands for the settings in a key.
+    """`recipe` stands for the settings and the stage's version in a key.
 
     `stores` starts with each storm's newest, so that a storm stays unless something better is made.
     """
 
     def __init__(
-        self, settings: Wrf, *, recipe: str, sorting: Sorting, attempts: Sequence[Result], arrival: Arrival
+        self, settings: Wrf, *, recipe: str, sorting: Sorting, stored: Stored, arrival: Arrival
     ) -> None:
         self._settings, self._recipe, self._sorting, self._arrival = settings, recipe, sorting, arrival
-        self._attempts = {attempt.key: attempt for attempt in attempts}
-        self._sound = [attempt for attempt in attempts if "problem" not in attempt.summary]
-        self.stores = {store.key.name: store for store in self._sound if not self._is_disowned(store)}
-        self.set_aside: dict[str, str] = {}
+        self._attempts = {attempt.key: attempt for attempt in stored.attempts}
+        self._sound = [attempt for attempt in stored.attempts if self._is_sound(attempt)]
+        self.stores = {store.key.name: store for store in self._sound}
+        self.set_aside = {
+            storm: "Its store was lost or damaged, and its wrfout files have gone. Restore them."
+            for storm in stored.lost
+            if storm not in sorting.scans and storm not in sorting.rejected
+        }
         self.waiting: dict[str, str] = {}
         self.notices = list(sorting.notices)
         self._extents = {storm: Extent(*store.summary["extent"]) for storm, store in self.stores.items()}
         self._extents |= {storm: Extent.of(scans) for storm, scans in sorting.scans.items()}
 
-    def _is_disowned(self, store: Result) -> bool:
-        """Whether its files are all there, and no longer count as this storm's."""
-        return store.key.name not in self._sorting.scans and self._sorting.sources.issuperset(
-            stored_sources(store)
-        )
+    def _is_sound(self, attempt: Result) -> bool:
+        """A store outlives its files, but not their turning out to be of another storm."""
+        if "problem" in attempt.summary:
+            return False
+        absent = stored_sources(attempt) - Counter(sources_of(self._sorting.scans.get(attempt.key.name, ())))
+        return not (absent and self._sorting.sources.issuperset(absent))
 
     def decide(self) -> list[Step]:
         """The conversions that are due."""
@@ -85,7 +91,7 @@ class Ledger:
                 f"Restore them, or delete {earlier.url.rpartition('/')[0]} to start the storm afresh."
             )
         elif is_recent and (
-            doubt := self._arrival.doubt(storm, scans, plan, self._extents, bool(self._sound))
+            doubt := self._arrival.doubt(storm, scans, self._extents, is_first_run=not self._sound)
         ):
             self.waiting[storm] = doubt
         else:

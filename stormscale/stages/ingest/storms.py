@@ -56,9 +56,14 @@ def convert_storm(
     }
 
 
-def stored_storms(results: Results, storms: Sequence[str]) -> list[Result]:
-    """Every attempt that the workspace holds for these storms, oldest first."""
+class Stored(NamedTuple):
+    """Every attempt that the workspace holds, oldest first, and the storms of which only a trace is left."""
 
+    attempts: list[Result]
+    lost: list[str]
+
+
+def stored_storms(results: Results, storms: Sequence[str]) -> Stored:
     def keys(storm: str) -> list[Key]:
         markers = [name for name in results.names(f"{STAGE}/{storm}") if name.endswith(".json")]
         return [Key(STAGE, storm, name.removesuffix(".json")) for name in markers]
@@ -66,7 +71,8 @@ def stored_storms(results: Results, storms: Sequence[str]) -> list[Result]:
     known = sorted(set(storms) & set(results.names(STAGE)))
     listings = in_parallel(keys, known, remote=storage.is_remote(results.url))
     found = results.find_all([key for listing in listings for key in listing])
-    return sorted(filter(None, found), key=lambda result: result.summary["made"])
+    attempts = sorted(filter(None, found), key=lambda result: result.summary["made"])
+    return Stored(attempts, sorted(set(known) - {attempt.key.name for attempt in attempts}))
 
 
 class Likeness(NamedTuple):

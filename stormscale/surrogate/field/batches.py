@@ -21,7 +21,7 @@ MOST_POOLS, FEWEST_STEPS = 16, 200
 
 @dataclass(frozen=True)
 class Pool:
-    """Some hours of some storms, on the device: `storm_inputs`, and wind on (time, 2, cell) in half precision."""
+    """Some hours of some storms, on the device: `storm_inputs`, and half-precision (time, 2, cell) wind."""
 
     storm: Tensor
     wind: Tensor
@@ -41,9 +41,9 @@ class Pool:
         return cls(torch.tensor(np.concatenate(storms), device=device), wind)
 
     def select(self, hours: Tensor, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The network's two inputs, and WRF's components and speed on (cell, time, 3)."""
-        wind = self.wind[hours[None], :, cells[:, None]].float()
-        return self.storm[hours], cells, torch.cat([wind, wind.norm(dim=-1, keepdim=True)], dim=-1)
+        """The network's two inputs, and WRF's components and speed on (3, time, cell)."""
+        wind = self.wind.transpose(0, 1)[:, hours[:, None], cells].float()
+        return self.storm[hours], cells, torch.stack([*wind, torch.hypot(*wind)])
 
 
 def hours_in(cases: Sequence[Case]) -> int:

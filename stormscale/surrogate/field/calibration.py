@@ -56,7 +56,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, ensemble: Ensemble, training: Sequence[Case], validation: Sequence[Case]) -> Self:
-        """Stations are compared with WRF in every storm; the networks only in those that they have not seen."""
+        """Stations are compared with WRF in every storm, and the networks only in those new to them."""
         domain, stations = ensemble.domain, len(ensemble.domain.stations)
         cells = _sample(domain)
         places, checks = Places.of(domain, cells), [_Check.of(ensemble, case, cells) for case in validation]

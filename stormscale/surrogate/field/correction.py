@@ -69,7 +69,7 @@ def distances_between_stations(domain: Domain) -> Field:
 
 
 def _departures(observed: Readings, wind: Readings, exposures: Sequence[Exposure]) -> tuple[Field, Field]:
-    """Departures from `wind` once exposure is divided out. A zero is a stalled or broken sensor, and unknown."""
+    """Departures from `wind` once exposure is divided out. A zero is a stalled or broken sensor."""
     speed = np.where(observed.speed > 0, observed.speed, np.nan)
     for station, exposure in enumerate(exposures):
         speed[:, station] /= exposure.gain(wind.direction[:, station])

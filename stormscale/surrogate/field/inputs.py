@@ -7,7 +7,7 @@ from stormscale.geo.vortex import Plane, Vortex
 from stormscale.surrogate.model import Field
 
 # Wakes and the boundary layer remember where the storm was.
-LAGS_HOURS = (0, 1, 2, 4, 8)
+HISTORY_HOURS = 12
 
 VORTEX = len(Vortex._fields)
 TRAITS = 5
@@ -15,7 +15,7 @@ GROUND = 6
 
 
 def storm_inputs(domain: Domain, drivers: Drivers) -> Field:
-    """(time, lag, `VORTEX` + `TRAITS`). A lag that reaches before the track takes its first hour."""
+    """(time, hours before, `VORTEX` + `TRAITS`). An hour before the track begins takes its first."""
     track = drivers.track
     traits = [
         (track["max_wind_ms"] - 33) / 10,
@@ -25,13 +25,19 @@ def storm_inputs(domain: Domain, drivers: Drivers) -> Field:
         track["radius_estimated"],
     ]
     hourly = np.column_stack([*Plane.around(domain.lat, domain.lon).vortices(track), *traits])
-    rows = np.subtract.outer(track.index.get_indexer(drivers.times), LAGS_HOURS)
+    rows = np.subtract.outer(track.index.get_indexer(drivers.times), np.arange(HISTORY_HOURS + 1))
     return hourly[rows.clip(min=0)].astype(np.float32)
 
 
-def cell_inputs(domain: Domain) -> tuple[Field, Field]:
-    """The cells' places on the plane, (cell, 2) in km, and their `GROUND`: place, height, slopes and land."""
+def cell_inputs(domain: Domain) -> dict[str, Field]:
+    """The cells' `places` on the plane in km, and their `ground`: height, land, slopes and place.
+
+    `to_grid` takes (1, x, y) on the plane to the grid's own axes, which run from −1 to 1.
+    """
     places = np.stack(Plane.around(domain.lat, domain.lon).place(domain.lat, domain.lon), axis=-1)
-    ground = np.dstack([places, domain.terrain_m, *np.gradient(domain.terrain_m), domain.land])
-    scaled = (ground - ground.mean(axis=(0, 1))) / (ground.std(axis=(0, 1)) + 1e-6)
-    return places.reshape(-1, 2).astype(np.float32), scaled.reshape(-1, GROUND).astype(np.float32)
+    ground = np.dstack([domain.terrain_m, domain.land, *np.gradient(domain.terrain_m), places])
+    ground = (ground - ground.mean(axis=(0, 1))) / (ground.std(axis=(0, 1)) + 1e-6)
+    axes = np.dstack(np.meshgrid(*(np.linspace(-1, 1, size) for size in domain.lat.shape[::-1])))
+    places, ground, axes = (values.reshape(domain.lat.size, -1) for values in (places, ground, axes))
+    to_grid = np.linalg.lstsq(np.insert(places, 0, 1, axis=1), axes)[0]
+    return {"places": places.astype("f4"), "ground": ground.astype("f4"), "to_grid": to_grid.astype("f4")}

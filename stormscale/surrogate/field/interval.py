@@ -13,7 +13,7 @@ TAILS = (0.05, 0.95)
 # Hours are calibrated apart by the share of stations that report: none, up to two thirds, and more.
 SHARES = (0.0, 2 / 3)
 
-# How much of the stations' correction may count as error. It does where they pull from WRF toward the weather.
+# How much of the stations' correction may count as error. It does where they pull away from WRF.
 PULLS = (0.0, 0.25, 0.5, 1.0, 2.0)
 
 FEWEST_HOURS = 10

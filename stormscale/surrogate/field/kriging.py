@@ -1,4 +1,4 @@
-"""Optimal interpolation of one kind of departure, with covariances from data and weights that resist outliers."""
+"""Optimal interpolation of one kind of departure, with learned covariances and robust weights."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -49,7 +49,7 @@ def fit_variances(here: Field, there: Field, distance_km: Field) -> Field:
 
 @dataclass(frozen=True)
 class Kriging:
-    """A departure is the station's `offset`, plus a field with `variances`, plus the station's own `noise`."""
+    """A departure is the sum of the station's `offset`, a field with `variances`, and its own `noise`."""
 
     variances: Field
     offset: Field

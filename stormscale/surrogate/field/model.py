@@ -40,7 +40,7 @@ class FieldModel:
         device: str = "cpu",
     ) -> Self:
         """Join trained networks, learn how far to trust the stations, and calibrate the interval."""
-        ensemble = Ensemble(domain, [arrays for arrays, _ in members], device)
+        ensemble = Ensemble(domain, members, device)
         return cls(ensemble, Calibration.fit(ensemble, training, validation))
 
     def predict(self, drivers: Drivers) -> Wind:
@@ -88,7 +88,7 @@ class FieldModel:
 
     def state(self) -> State:
         learned = self.calibration
-        groups = {f"member{number}": arrays for number, arrays in enumerate(self.ensemble.members)}
+        groups = {f"member{number}": arrays for number, (arrays, _) in enumerate(self.ensemble.members)}
         groups |= dict(zip(KRIGINGS, map(asdict, learned.correction.krigings), strict=True))
         groups |= {
             "interval": asdict(learned.interval),
@@ -97,7 +97,7 @@ class FieldModel:
         arrays = {f"{group}/{name}": values for group in groups for name, values in groups[group].items()}
         for number, exposure in enumerate([*learned.correction.exposures, learned.typical]):
             arrays[f"exposures/{number}"] = np.hstack(astuple(exposure))
-        return arrays, {"members": len(self.ensemble.members)}
+        return arrays, {"members": [settings for _, settings in self.ensemble.members]}
 
     @classmethod
     def restore(cls, domain: Domain, state: State) -> Self:
@@ -112,5 +112,5 @@ class FieldModel:
         correction = Correction(distances_between_stations(domain), exposures, krigings)
         missed, hours = (arrays[f"stations/{name}"] for name in ("missed", "hours"))
         calibration = Calibration(missed, correction, typical, Interval(**groups["interval"]), hours)
-        members = [groups[f"member{number}"] for number in range(settings["members"])]
+        members = [(groups[f"member{number}"], one) for number, one in enumerate(settings["members"])]
         return cls(Ensemble(domain, members, "cpu"), calibration)

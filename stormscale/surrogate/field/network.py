@@ -1,31 +1,50 @@
 """One network for all cells: it reshapes a textbook vortex, then learns what the ground does to it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, silu
+from torch.nn.functional import grid_sample, interpolate, silu
 
 from stormscale.features.cases import Domain
 from stormscale.geo.vortex import Plane, Vortex
-from stormscale.surrogate.field.inputs import GROUND, LAGS_HOURS, TRAITS, VORTEX, cell_inputs
+from stormscale.surrogate.field.inputs import GROUND, TRAITS, VORTEX, cell_inputs
 
-WIDTH, DEPTH = 80, 5
-EMBEDDING = 16
-COARSE_NODES = 12
-LAGS = len(LAGS_HOURS)
+WIDTH, DEPTH = 64, 5
+EMBEDDING, COARSE_NODES = 16, 12
 
 # Storms farther off than this all look alike, so that the network never extrapolates in distance.
 FAR_KM = 1200.0
 
 # Pairs of an hour and a cell that are estimated at once, few enough to stay in the processor's cache.
-BLOCK_HOURS, BLOCK_CELLS = 16, 512
+BLOCK_HOURS, BLOCK_CELLS = 8, 2048
+
+
+@dataclass(frozen=True)
+class View:
+    """What a network is shown at a cell: the vortex's wind some hours before, and the ground upwind.
+
+    If `aligned`, winds go in and come out along and across the present wind, and else by the compass.
+    """
+
+    lags: tuple[int, ...]
+    upwind_km: tuple[float, ...]
+    aligned: bool
+
+
+VIEWS = (
+    View((0, 1, 2, 4, 8), (15, 40, 80), aligned=False),
+    View((0, 1, 2, 4, 7), (10,), aligned=True),
+    View((0, 1, 2, 3, 6), (10,), aligned=False),
+    View((0, 1, 3, 5, 9), (25, 60), aligned=True),
+)
 
 
 class Network(nn.Module):
-    """Maps `storm_inputs` and cell numbers to (cell, time, 4), all in m/s.
+    """Maps `storm_inputs` and cell numbers to (4, time, cell), all in m/s.
 
     The four are eastward wind, northward wind, speed, and the expected size of the speed's error. Speed is
     estimated by itself, as the length of an uncertain vector runs low.
@@ -33,90 +52,111 @@ class Network(nn.Module):
 
     places: Tensor
     ground: Tensor
+    to_grid: Tensor
+    upwind_km: Tensor
+    lags: Tensor
 
-    def __init__(self, domain: Domain, noise: float = 0.0) -> None:
+    def __init__(self, domain: Domain, view: int) -> None:
         super().__init__()
-        self.shape, self.noise = domain.lat.shape, noise
+        self.shape, self.view = domain.lat.shape, VIEWS[view]
         self.poleward = Plane.around(domain.lat, domain.lon).poleward
-        for name, values in zip(("places", "ground"), cell_inputs(domain), strict=True):
-            self.register_buffer(name, torch.from_numpy(values), persistent=False)
+        fixed = cell_inputs(domain) | {"upwind_km": self.view.upwind_km, "lags": self.view.lags}
+        for name, values in fixed.items():
+            self.register_buffer(name, torch.tensor(values), persistent=False)
         self.fine = nn.Parameter(0.1 * torch.randn(domain.lat.size, EMBEDDING))
         self.coarse = nn.Parameter(0.1 * torch.randn(1, EMBEDDING, COARSE_NODES, COARSE_NODES))
-        self.reshape = nn.Sequential(nn.Linear(TRAITS, 32), nn.SiLU(), _quiet(nn.Linear(32, 4), 0))
-        self.from_pair = nn.Linear(3 * LAGS + 4, WIDTH)
-        self.from_hour = nn.Linear(5 * LAGS + 2, WIDTH, bias=False)
-        self.from_cell = nn.Linear(2 * EMBEDDING + GROUND, WIDTH, bias=False)
+        self.reshape = nn.Sequential(nn.Linear(TRAITS, 32), nn.SiLU(), _quiet(nn.Linear(32, 7), 0))
+        self.from_storm = _quiet(nn.Linear(3 * len(self.lags) + 2 * len(self.upwind_km) + 6, WIDTH), 0.7)
+        self.from_cell = _quiet(nn.Linear(2 * EMBEDDING + GROUND, WIDTH), 0.7)
         self.hidden = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(DEPTH))
         self.head = _quiet(nn.Linear(WIDTH, 4), 0.1)
 
     def forward(self, storm: Tensor, cells: Tensor) -> Tensor:
-        vortex = self._vortex(storm)
-        return self._wind(vortex, self._hours(vortex), self.places[cells], self._cells()[cells])
+        return self._wind(self._vortex(storm), self.places[cells], self.from_cell(self._cells()[cells]))
 
     @torch.inference_mode()
     def everywhere(self, storm: Tensor) -> Tensor:
         """The estimate at all cells. Blocks have one shape, so that an hour rounds alike in any company."""
-        cells = list(zip(self.places.split(BLOCK_CELLS), self._cells().split(BLOCK_CELLS), strict=True))
+        described = self.from_cell(self._cells()).split(BLOCK_CELLS)
+        cells = list(zip(self.places.split(BLOCK_CELLS), described, strict=True))
         padded = torch.cat([storm, storm[-1:].expand(-len(storm) % BLOCK_HOURS, -1, -1)])
-        blocks = []
-        for vortex in map(self._vortex, padded.split(BLOCK_HOURS)):
-            hours = self._hours(vortex)
-            blocks.append(torch.cat([self._wind(vortex, hours, *block) for block in cells]))
+        vortices = map(self._vortex, padded.split(BLOCK_HOURS))
+        blocks = [torch.cat([self._wind(vortex, *block) for block in cells], dim=2) for vortex in vortices]
         return torch.cat(blocks, dim=1)[:, : len(storm)]
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: np.array(values.numpy(force=True)) for name, values in self.state_dict().items()}
 
     def _vortex(self, storm: Tensor) -> Vortex[Tensor]:
-        """The vortex, as (lag, 1, time), with its size and strength corrected from the storm's traits."""
-        storm = storm.transpose(0, 1)[:, None]
-        x, y, motion_x, motion_y, peak, core_km, decay = storm[..., :VORTEX].movedim(-1, 0).contiguous()
-        factors = self.reshape(storm[..., VORTEX:]).tanh().exp().movedim(-1, 0).contiguous()
-        motion_x, motion_y = motion_x * factors[0], motion_y * factors[0]
-        return Vortex(x, y, motion_x, motion_y, peak * factors[1], core_km * factors[2], decay * factors[3])
-
-    def _hours(self, vortex: Vortex[Tensor]) -> Tensor:
-        """(time, input): the storm as seen from the middle of the domain."""
-        u, v, distance = vortex.wind(*vortex.x.new_zeros(2))
-        bearing = [2 * centre / (distance + 150) for centre in (vortex.x, vortex.y)]
-        motion = [vortex.motion_x[:1] / 4, vortex.motion_y[:1] / 4]
-        inputs = torch.cat([*_scaled(u, v, _length(u, v)), *bearing, *motion])[:, 0].T
-        return inputs + self.noise * torch.randn_like(inputs) if self.training else inputs
+        """The vortex on (lag, time, 1), corrected from the storm's traits. Its centre may trail the track."""
+        storm = storm[:, self.lags, None].transpose(0, 1)
+        x, y, motion_x, motion_y, *profile = storm[..., :VORTEX].movedim(-1, 0)
+        carry, veer, lead, drift, *factors = self.reshape(storm[..., VORTEX:]).tanh().movedim(-1, 0)
+        shift_x, shift_y = _turn(motion_x, motion_y, 3 * lead, 3 * drift)
+        profile = [value * factor.exp() for value, factor in zip(profile, factors, strict=True)]
+        return Vortex(x + shift_x, y + shift_y, *_turn(motion_x, motion_y, 1 + 2 * carry, 2 * veer), *profile)
 
     def _cells(self) -> Tensor:
         smooth = interpolate(self.coarse, self.shape, mode="bilinear", align_corners=True)
         return torch.cat([self.fine, smooth[0].flatten(1).T, self.ground], dim=1)
 
-    def _wind(self, vortex: Vortex[Tensor], hours: Tensor, places: Tensor, cells: Tensor) -> Tensor:
-        x, y = places[:, :1], places[:, 1:]
+    def _wind(self, vortex: Vortex[Tensor], places: Tensor, cells: Tensor) -> Tensor:
+        x, y = places.T.contiguous()
         u, v, distance = vortex.wind(x, y)
-        speed, now = _length(u, v), distance[0]
-        bearing = [1.5 * offset / (now + 30) for offset in (x - vortex.x[0], y - vortex.y[0])]
-        nearness = [1.5 * (now.clamp(max=FAR_KM) + 20).log() - 8, 3 / (1 + (now / vortex.core_km[0]) ** 2)]
-        pairs = torch.cat([*_scaled(u, v, speed), torch.stack([*bearing, *nearness])])
+        speed = (u * u + v * v + 0.01).sqrt()
+        along = u[0] / (speed[0] + 1), v[0] / (speed[0] + 1)
+        inputs = [
+            *self._flow(vortex, u, v, speed, along),
+            _whereabouts(vortex, x, y, distance[0]),
+            self._upwind(x, y, along, distance[0]),
+        ]
         with torch.autocast(x.device.type, torch.bfloat16, enabled=has_bfloat16(x.device)):
-            state = self.from_pair(pairs.flatten(1).T).unflatten(0, now.shape)
-            state = silu(state + self.from_hour(hours) + self.from_cell(cells)[:, None])
+            state = self.from_storm(torch.cat(inputs).flatten(1).T).unflatten(0, u[0].shape)
+            state = silu(state + cells.to(state.dtype))
             for layer in self.hidden:
                 state = state + silu(layer(state))
-            change = self.head(state).float()
-        free = torch.stack([u[0], v[0], speed[0]], dim=-1)
-        wind = 0.7 * free + change[..., :3] * (0.4 * free[..., 2:] + 3)
-        return torch.stack(
-            [wind[..., 0], self.poleward * wind[..., 1], wind[..., 2], change[..., 3].exp()], -1
+            *change, faster, doubt = self.head(state).movedim(-1, 0).float()
+        more_u, more_v = _turn(*change, *along) if self.view.aligned else change
+        free, more = torch.stack([u[0], v[0], speed[0]]), torch.stack([more_u, more_v, faster])
+        eastward, poleward, speed = 0.7 * free + more * (0.4 * free[2] + 3)
+        return torch.stack([eastward, self.poleward * poleward, speed, doubt.exp()])
+
+    def _flow(self, vortex: Vortex[Tensor], u: Tensor, v: Tensor, speed: Tensor, along: Any) -> list[Tensor]:
+        """The vortex's wind at each lag, and its present motion."""
+        motion = vortex.motion_x[0].expand_as(u[0]) / 4, vortex.motion_y[0].expand_as(u[0]) / 4
+        if not self.view.aligned:
+            return [u / 12, v / 12, (speed - 15) / 7, torch.stack(motion)]
+        ahead, across = _turn(u[1:], v[1:], along[0], -along[1])
+        now = [1.5 * along[0], 1.5 * along[1], (speed[0] - 15) / 7, *_turn(*motion, along[0], -along[1])]
+        return [(ahead - speed[0]) / 5, across / 5, (speed[1:] - speed[0]) / 4, torch.stack(now)]
+
+    def _upwind(self, x: Tensor, y: Tensor, along: Any, distance: Tensor) -> Tensor:
+        """Height and land at points up the stream, which curves around the storm."""
+        reach = self.upwind_km[:, None, None]
+        bend = -0.5 * reach / (distance + 20)
+        back_x, back_y = _turn(*along, reach * bend.cos(), reach * bend.sin())
+        points = (
+            torch.stack([x - back_x, y - back_y], dim=-1).flatten(1, 2) @ self.to_grid[1:] + self.to_grid[0]
         )
+        surface = self.ground.T[:2].unflatten(1, self.shape)
+        found = grid_sample(surface[None], points[None], padding_mode="border", align_corners=True)
+        return found.reshape(-1, *distance.shape)
 
 
-def _length(u: Tensor, v: Tensor) -> Tensor:
-    return (u * u + v * v + 0.01).sqrt()
+def _whereabouts(vortex: Vortex[Tensor], x: Tensor, y: Tensor, distance: Tensor) -> Tensor:
+    """The bearing from the storm's present centre, and the distance in kilometres and in cores."""
+    bearing = [1.5 * offset / (distance + 30) for offset in (x - vortex.x[0], y - vortex.y[0])]
+    remoteness = 1.5 * (distance.clamp(max=FAR_KM) + 20).log() - 8
+    return torch.stack([*bearing, remoteness, 3 / (1 + (distance / vortex.core_km[0]) ** 2)])
 
 
-def _scaled(u: Tensor, v: Tensor, speed: Tensor) -> tuple[Tensor, ...]:
-    return u / 12, v / 12, (speed - 15) / 7
+def _turn(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
+    """Rotate a vector, and stretch it by the length of (cos, sin)."""
+    return x * cos - y * sin, x * sin + y * cos
 
 
 def _quiet(layer: nn.Linear, factor: float) -> nn.Linear:
-    """Shrink a layer's first weights, so that training starts from the textbook vortex."""
+    """Shrink a layer's first weights, so that training starts smooth and near the textbook vortex."""
     with torch.no_grad():
         layer.weight *= factor
         layer.bias *= factor
@@ -124,7 +164,7 @@ def _quiet(layer: nn.Linear, factor: float) -> nn.Linear:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies in bfloat16, which is then some three times faster, and else far slower."""
+    """Whether the hardware multiplies in bfloat16. That is some three times faster, and emulation slower."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 # By default a member sees each hour of each cell this often, in a number of steps within these limits.
-PASSES = 7
-STEPS = (1000, 7000)
+PASSES = 5
+STEPS = (1000, 8000)
 
 # A step learns from every pair of so many hours and cells.
 BATCH_HOURS, BATCH_CELLS = 64, 48
@@ -21,14 +21,14 @@ KEPT = 1 / 3
 
 @dataclass(frozen=True)
 class Settings:
-    """`noise` blurs what the network is told of the storm as a whole, so that it cannot learn storms by heart."""
+    """`cell_decay` is the weight decay of what the network learns of each single cell."""
 
     learning_rate: float = 0.01
     weight_decay: float = 0.03
-    noise: float = 0.3
+    cell_decay: float = 0.3
 
 
-RANGES = {"learning_rate": (0.005, 0.02), "weight_decay": (0.015, 0.06), "noise": (0.15, 0.8)}
+RANGES = {"learning_rate": (0.005, 0.015), "weight_decay": (0.015, 0.06), "cell_decay": (0.1, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Budget:
     """`steps` are those of one member; without them they grow with the archive."""
 
     trials: int = 6
-    members: int = 6
+    members: int = 8
     steps: int | None = None
 
     def steps_for(self, cell_hours: int) -> int:

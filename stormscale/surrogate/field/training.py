@@ -1,7 +1,7 @@
 """Training one network: a trial of the search, or a member of the final ensemble."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import ceil, inf
 
 import torch
@@ -11,7 +11,7 @@ from torch.nn.functional import huber_loss
 from stormscale.features.cases import Case, Domain
 from stormscale.surrogate.field.batches import Pool, batches, hours_in
 from stormscale.surrogate.field.muon import Muon
-from stormscale.surrogate.field.network import Network
+from stormscale.surrogate.field.network import VIEWS, Network
 from stormscale.surrogate.field.search import Settings
 from stormscale.surrogate.model import State
 
@@ -44,12 +44,16 @@ def train(
     device: str = "cpu",
     report: Callable[[int, float], None] | None = None,
 ) -> Member:
-    """Fit a network to the training storms. One that diverges from the start has an infinite RMSE."""
+    """Fit a network to the training storms. One that diverges from the start has an infinite RMSE.
+
+    The seed also picks one of the `VIEWS`, so that members with consecutive seeds err in different ways.
+    """
     check = _validation_sample(domain, validation, device)
+    view = seed % len(VIEWS)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        network = Network(domain, settings.noise).to(device)
-        best = Member((network.arrays(), asdict(settings)), inf)
+        network = Network(domain, view).to(device)
+        best = Member((network.arrays(), {"view": view}), inf)
         descend = _descent(network, settings, steps)
         for step, (storm, cells, wrf) in enumerate(batches(domain, training, steps, device), start=1):
             descend(_loss(network(storm, cells), wrf))
@@ -59,25 +63,25 @@ def train(
             if report:
                 report(step, rmse)
             if rmse < best.validation_rmse:
-                best = Member((network.arrays(), asdict(settings)), rmse)
+                best = Member((network.arrays(), {"view": view}), rmse)
             elif not rmse < GIVE_UP * best.validation_rmse:
                 break
     return best
 
 
 def _loss(estimate: Tensor, wrf: Tensor) -> Tensor:
-    """Huber's loss of the wind, and Laplace's likelihood of the size that was expected of the speed's error."""
-    error, expected = (estimate[..., 2] - wrf[..., 2]).detach().abs(), estimate[..., 3]
+    """Huber's loss of the wind, and Laplace's likelihood of the expected size of the speed's error."""
+    error, expected = (estimate[2] - wrf[2]).detach().abs(), estimate[3]
     surprise = (error / expected + expected.log()).mean()
-    return huber_loss(estimate[..., :3], wrf, delta=HUBER_MS) + ERROR_WEIGHT * surprise
+    return huber_loss(estimate[:3], wrf, delta=HUBER_MS) + ERROR_WEIGHT * surprise
 
 
 def _descent(network: Network, settings: Settings, steps: int) -> Callable[[Tensor], None]:
-    """One step down a loss: Muon for the hidden layers and AdamW for the rest, at a rate that falls to zero."""
+    """One step down a loss: Muon for the hidden layers, AdamW for the rest, at a rate that falls to zero."""
     rate, decay = settings.learning_rate, settings.weight_decay
     square = [layer.weight for layer in network.hidden]
     rest = [one for one in network.parameters() if not any(one is other for other in (*square, network.fine))]
-    groups = [{"params": rest}, {"params": [network.fine], "weight_decay": 10 * decay}]
+    groups = [{"params": rest}, {"params": [network.fine], "weight_decay": settings.cell_decay}]
     optimisers = (
         Muon(square, 3 * rate, decay),
         torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), weight_decay=decay, fused=True),
@@ -106,6 +110,5 @@ def _validation_sample(domain: Domain, cases: Sequence[Case], device: str) -> tu
 
 @torch.no_grad()
 def _rmse(network: Network, storm: Tensor, cells: Tensor, wrf: Tensor) -> float:
-    error = network.eval()(storm, cells)[..., 2] - wrf[..., 2]
-    network.train()
+    error = network(storm, cells)[2] - wrf[2]
     return float(error.square().mean().sqrt())

@@ -14,6 +14,9 @@ from stormscale.surrogate.point.sweeps import Settings
 
 BATCH = 32
 
+# Of the first layer's weights. It was chosen on the validation storms of the paper's study.
+DECAY = 0.004
+
 
 class Stack:
     """Networks in training. Gradients are written out: autograd would cost more than these small layers.
@@ -28,8 +31,8 @@ class Stack:
         self.bias_velocities = [torch.zeros_like(bias) for bias in self.biases]
         self.mask = _tensor(selected[:, None, :], device)
 
-    def step(self, inputs: Tensor, targets: Tensor, rate: float, momentum: float) -> None:
-        """v ← momentum · v + ∇(½ mean squared error), then w ← w − rate · v."""
+    def step(self, inputs: Tensor, targets: Tensor, rate: float, momentum: float, decay: float) -> None:
+        """v ← momentum · v + ∇½(mean squared error + decay · |first layer|²), then w ← w − rate · v."""
         weights, velocities = self.weights, self.weight_velocities
         # All networks share their inputs, so their first layers are one matrix product.
         first = torch.addmm(self.biases[0].flatten(0, 1), weights[0].flatten(0, 1), inputs.T)
@@ -45,6 +48,7 @@ class Stack:
                 velocities[layer].baddbmm_(error, signal.mT, beta=momentum)
                 error = torch.bmm(weights[layer].mT, error).mul_(signal.sign_())
         velocities[0].flatten(0, 1).addmm_(error.flatten(0, 1), inputs, beta=momentum)
+        velocities[0].add_(weights[0], alpha=decay)
         weights[0].addcmul_(velocities[0], self.mask, value=-rate)
         torch._foreach_add_(weights[1:] + self.biases, velocities[1:] + self.bias_velocities, alpha=-rate)
 
@@ -70,7 +74,7 @@ def descend(
             rate = settings.learning_rate * (1 - epoch / settings.epochs)
             order = torch.randperm(len(inputs), generator=random).to(device)
             for x, y in zip(*(part[order].split(BATCH) for part in hours), strict=True):
-                stack.step(x, y, rate, settings.momentum)
+                stack.step(x, y, rate, settings.momentum, DECAY)
     return stack.networks()
 
 

@@ -112,7 +112,7 @@ def test_eight_times_the_frames_need_no_more_memory_than_two_blocks(tmp_path, mo
     options = {"domain": None, "spin_up_hours": None, "geo": None, "variables": (), "overwrite": False}
     peaks = []
     for frames in 64, 512:
-        path = write_wrfout(tmp_path / f"wrfout_{frames}", np.arange(frames) / 2, shape=(60, 60))
+        path = write_wrfout(tmp_path / f"wrfout_{frames}", np.arange(frames) / 2, shape=(60, 60), V10=5)
         tracemalloc.start()
         convert(path, f"{path}.zarr", **options)
         peaks.append(tracemalloc.get_traced_memory()[1])

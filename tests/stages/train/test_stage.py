@@ -9,6 +9,7 @@ from stormscale.errors import InputError
 from stormscale.pipeline import load_pipeline
 from stormscale.stages import features, ingest, study, train
 from stormscale.stages.features import load_case, load_domain
+from stormscale.stages.job import here
 from stormscale.stages.train import point
 from stormscale.stages.train.corpus import Corpus
 from stormscale.stages.train.gate import gate_scores
@@ -189,3 +190,19 @@ def test_the_gate_gives_an_old_model_its_own_stations_in_their_order(trained, fr
 
     assert scores["rmse"] == pytest.approx(stored["test", "all", "point-dnn"])
     assert scores["finite"]
+
+
+def test_trials_go_to_tune_and_networks_ask_for_a_share_of_a_gpu(fresh, job_for, monkeypatch):
+    job, made = prepare(job_for, fresh, sweep_values=2, steps=2)
+    trials = []
+    monkeypatch.setattr(job.cluster, "tune", lambda label, tasks: trials.extend(tasks) or here(label, tasks))
+
+    train.run(job, made)
+
+    assert [task.name.split()[1] for task in trials] == [
+        *("point-dnn-learning_rate-0.1", "point-dnn-learning_rate-0.2"),
+        *("point-dnn-momentum-0.1", "point-dnn-momentum-0.2"),
+        *("point-dnn-depth-1", "point-dnn-depth-2"),
+        *("field-trial-0", "field-trial-1"),
+    ]
+    assert all(0 < task.gpu < 1 for task in trials)

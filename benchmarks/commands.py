@@ -1,0 +1,49 @@
+"""Every command's time and peak memory, on the invented example and on ten times as much, on disk and on S3.
+
+Memory is that of the largest single process that the command waits for. Training has a small, fixed budget.
+"""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from ingest import measure
+from minio import minio_bucket, upload
+from repeated import repeated_study
+
+PREDICT = "predict {study}/workspace --track {study}/tracks.csv --storm 2038-yew"
+COMMANDS = {
+    "--help": "--help",
+    "check": "check {study}/pipeline.toml",
+    "run --until features": "run {study}/pipeline.toml --until features",
+    "run, the other stages": "run {study}/pipeline.toml",
+    "run, nothing new": "run {study}/pipeline.toml",
+    "releases": "releases {study}/workspace",
+    "prune": "prune {study}/workspace",
+    "ingest, one storm": "ingest {study}/wrf/2038-yew --to {study}/yew.zarr",
+    "extract": "extract {study}/yew.zarr --points {study}/points.csv -o {study}/yew.csv",
+    "predict, grid": PREDICT + " --observations {study}/observations.csv -o {study}/yew.nc",
+    "predict, points": PREDICT + " --points {study}/points.csv -o {study}/wind.csv",
+    "predict, map": PREDICT + " -o {study}/yew.png",
+    "benchmark": "benchmark {study}/anemometers/2032-elm.csv -o {study}/scores",
+    "forecast": "forecast {study}/anemometers/2032-elm.csv --threshold 35",
+}
+
+
+def time_commands(study):
+    runs = (
+        measure("-m", "stormscale", *(word.format(study=study) for word in line.split()))
+        for line in COMMANDS.values()
+    )
+    return [f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in runs]
+
+
+with tempfile.TemporaryDirectory() as scratch, minio_bucket(f"{scratch}/minio") as bucket:
+    table = pd.DataFrame({"Command": [f"`{name}`" for name in COMMANDS]})
+    for copies in 1, 10:
+        study = repeated_study(Path(scratch, str(copies)), copies).parent
+        upload(study, f"{bucket}/{copies}")
+        table[f"Disk, ×{copies}"] = time_commands(study)
+        table[f"S3, ×{copies}"] = time_commands(f"{bucket}/{copies}")
+    for cells in table.columns, ["---"] * table.shape[1], *table.to_numpy():
+        print(f"| {' | '.join(cells)} |")

@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+import pytest
+
+HEAVY = "{'numpy', 'pandas', 'torch', 'ray', 'xarray', 'numba'}"
+MAIN = f"""
+import atexit, sys
+from stormscale.cli import main
+atexit.register(lambda: print(sorted({HEAVY} & set(sys.modules))))
+main()
+"""
+
+
+def command(*arguments, cwd):
+    return subprocess.run([sys.executable, "-c", MAIN, *arguments], capture_output=True, text=True, cwd=cwd)
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["predict", "--help"]])
+def test_help_loads_no_heavy_library(arguments, tmp_path):
+    done = command(*arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "[]")
+
+
+@pytest.mark.parametrize("name", ["run", "check"])
+def test_a_typo_is_one_line_and_exit_code_2_before_any_heavy_library(name, tmp_path):
+    (tmp_path / "p.toml").write_text('[benchmark]\nrecords = "a.csv"\nhorizon = 3')
+    done = command(name, "p.toml", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "[]\n")
+    assert done.stderr == "error: p.toml: unknown key benchmark.horizon. Did you mean horizons?\n"
