@@ -18,7 +18,7 @@ def later(text, copy):
 
 
 def repeated_study(folder, copies):
-    """Writes the study, with a record and a table of points that grow alike, and returns its pipeline file."""
+    """Writes the study, with a record and points that grow alike, and returns its pipeline file."""
     shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns("wrf", "2036*.csv", "2037*.csv"))
     for name in "tracks.csv", "observations.csv":
         header, _, rows = (EXAMPLE / name).read_text().partition("\n")

@@ -30,8 +30,7 @@ class Sums:
         o, y = o[paired], y[paired]
         error, windy = np.abs(y - o), o != 0
         terms = o, y, o * o, y * y, o * y, error, error * error, error[windy] / np.abs(o[windy])
-        first, *rest = (float(term.sum()) for term in terms)
-        return cls(o.size, first, *rest, n_relative=int(windy.sum()))  # type: ignore[misc]
+        return cls(o.size, *(term.sum().item() for term in (*terms, windy)))
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -12,7 +12,7 @@ ERRORS = {"slow down": (503, "SlowDown"), "wrong key": (403, "InvalidAccessKeyId
 
 @contextmanager
 def flaky_s3(server, fault_for):
-    """`fault_for()` gives None, a key of ERRORS, "drop request" or "drop reply". Yields address and counts."""
+    """`fault_for()` gives None, a key of ERRORS, "drop request" or "drop reply". Yields URL and counts."""
     counts = Counter()
 
     class Proxy(BaseHTTPRequestHandler):

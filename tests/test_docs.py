@@ -29,7 +29,8 @@ def demo(tmp_path_factory, in_process):
     folder = tmp_path_factory.mktemp("docs") / "demo"
     shutil.copytree(EXAMPLE, folder)
     text = (folder / "pipeline.toml").read_text().partition("[surrogate]")[0]
-    text += '[surrogate]\npoints = ["Taipei"]\nepochs = 2\nsweep_values = 1\ntrials = 1\nmembers = 1\nsteps = 30\n'
+    text += '[surrogate]\npoints = ["Taipei"]\nepochs = 2\nsweep_values = 1\n'
+    text += "trials = 1\nmembers = 1\nsteps = 30\n"
     (folder / "pipeline.toml").write_text(
         text + '[benchmark]\nrecords = "anemometers/2032*"\nmodels = ["blend"]'
     )

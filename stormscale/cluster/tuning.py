@@ -38,7 +38,7 @@ def run_trials(
     resources = {"cpu": 1, "gpu": max(task.gpu for task in tasks) * has_gpus()}
     names = [task.name for task in tasks]
     with _state_folder(scratch) as folder:
-        results = tune.Tuner(
+        results: Any = tune.Tuner(
             tune.with_resources(tune.with_parameters(_trial, tasks=tasks), resources),
             param_space={"trial": tune.grid_search(range(len(tasks)))},
             tune_config=tune.TuneConfig(

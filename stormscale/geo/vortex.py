@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from stormscale.geo.sphere import EARTH_RADIUS_M, Field, wrap
 
@@ -65,7 +65,7 @@ class Plane:
         east = wrap(np.subtract(lon, self.lon)) * np.cos(np.radians(np.add(lat, self.lat) / 2))
         return KM_A_DEGREE * east, KM_A_DEGREE * self.poleward * np.subtract(lat, self.lat)
 
-    def vortices(self, track: pd.DataFrame) -> Vortex[NDArray[np.float64]]:
+    def vortices(self, track: pd.DataFrame) -> Vortex[Field]:
         """The vortex at each hour of a track.
 
         The core is Willoughby, Darling and Rahn's (2006) 46.4 exp(−0.0155 V + 0.0169 |lat|) km, and the decay
@@ -73,7 +73,7 @@ class Plane:
         """
         lat, lon, peak, gale_km = track[["lat", "lon", "max_wind_ms", "radius_km"]].to_numpy(float).T
         x, y = self.place(lat, lon)
-        motion = (np.gradient(km) / 3.6 if len(km) > 1 else np.zeros(1) for km in (x, y))
+        motion_x, motion_y = (np.gradient(km) / 3.6 if len(km) > 1 else np.zeros(1) for km in (x, y))
         core_km = 46.4 * np.exp(-0.0155 * peak + 0.0169 * abs(lat))
         decay = np.log(np.maximum(peak / GALE_MS, 1.2)) / np.log(np.maximum(gale_km / core_km, 2))
-        return Vortex(x, y, *motion, peak, core_km, decay.clip(0.2, 1))
+        return Vortex(x, y, motion_x, motion_y, peak, core_km, decay.clip(0.2, 1))

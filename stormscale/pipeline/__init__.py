@@ -75,7 +75,7 @@ def _describe(section: type[Section], problem: Mapping[str, Any]) -> str:
     key = ".".join(path)
     if problem["type"] == "extra_forbidden":
         for part in path[:-1]:
-            field = section.model_fields[part].annotation
+            field: Any = section.model_fields[part].annotation
             section = next(kind for kind in (*get_args(field), field) if hasattr(kind, "model_fields"))
         return f"unknown key {key}. {suggestion(path[-1], section.model_fields)}"
     if problem["type"] == "missing":

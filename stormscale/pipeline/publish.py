@@ -6,7 +6,7 @@ from stormscale.pipeline.section import Section
 
 
 class Publish(Section):
-    margin: float = Field(0.05, ge=0)
-    lowest_coverage: float = Field(0.75, ge=0, le=1)
-    highest_coverage: float = Field(0.99, ge=0, le=1)
-    keep_releases: int | None = Field(None, ge=1)
+    margin: float = Field(default=0.05, ge=0)
+    lowest_coverage: float = Field(default=0.75, ge=0, le=1)
+    highest_coverage: float = Field(default=0.99, ge=0, le=1)
+    keep_releases: int | None = Field(default=None, ge=1)

@@ -35,7 +35,7 @@ class Clock:
         )
 
     def read(self, rows: Rows) -> tuple[Times, "Clock"]:
-        """The times, NaT where unreadable and in UTC if their zone is known; anand the clock they showed."""
+        """The times, NaT where unreadable and in UTC if their zone is known; and the clock they showed."""
         table, cells = rows.table, self._joined(rows)
         try:
             reading, order = read_times(

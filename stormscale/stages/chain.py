@@ -47,7 +47,7 @@ def _run_stages(job: Job, record: RunRecord) -> None:
             storms = study.run(job)
             archive = ingest.run(job, storms)
             record.set_aside, record.waiting = dict(archive.set_aside), dict(archive.waiting)
-    if pipeline.wrf and "features" in wanted:
+    if archive and "features" in wanted:
         with _timed("features", job, record):
             from stormscale.stages import features as extraction
 

@@ -42,4 +42,5 @@ def objections(
 
 def next_anchor(candidate: str, anchor: str | None, duels: Mapping[str, Duel]) -> str:
     """The anchor stays until a published candidate does at least as well, or cannot be compared with it."""
-    return anchor if anchor in duels and duels[anchor].release < duels[anchor].candidate else candidate
+    duel = duels.get(anchor or "")
+    return anchor if anchor and duel and duel.release < duel.candidate else candidate

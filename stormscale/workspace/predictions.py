@@ -61,7 +61,7 @@ def to_dataset(
 ) -> xr.Dataset:
     """Label `VARIABLES` that lie on a grid, or at points if `point` is among the coordinates."""
     place, mapping = (("point",), {}) if "point" in coordinates else (("y", "x"), {"grid_mapping": "crs"})
-    variables = {
+    variables: dict[str, Any] = {
         name: (
             (*leading, *place),
             arrays[name].astype(np.float32) if arrays[name].dtype.kind == "f" else arrays[name],

@@ -1,4 +1,4 @@
-"""Real runs, in processes of their own, that are killed, interrupted and starved. Each must end as the clean one."""
+"""Real runs that are killed, interrupted and starved. Each must end as the clean one does."""
 
 import json
 import os
@@ -149,7 +149,8 @@ def test_wrong_keys_get_one_clear_message_that_does_not_quote_them(study, s3_ser
 
 def test_a_full_disk_is_one_line_and_the_next_run_goes_on(study, tmp_path):
     # A limit on file size fails writes as a full disk does, and needs no privilege.
-    limited = "import os, resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (20000,) * 2); os.execv(sys.argv[1], sys.argv[1:])"
+    limited = "import os, resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (20000,) * 2); "
+    limited += "os.execv(sys.argv[1], sys.argv[1:])"
     run = start(study, tmp_path, "--until", "features", wrapper=[sys.executable, "-c", limited])
     _, messages = run.communicate(timeout=60)
     assert (run.returncode, "Traceback" in messages) == (1, False)

@@ -65,7 +65,8 @@ def test_a_night_with_nothing_new_makes_nothing_opens_no_input_and_imports_no_en
 import atexit, sys
 from stormscale.cli import main
 sys.addaudithook(lambda event, args: event == "open" and print("opened", args[0], file=sys.stderr))
-atexit.register(lambda: print("imported", *{{"ray", "torch", "numba"}} & set(sys.modules), ".", file=sys.stderr))
+heavy = {{"ray", "torch", "numba"}}
+atexit.register(lambda: print("imported", *heavy & set(sys.modules), ".", file=sys.stderr))
 sys.argv = ["stormscale", "run", {str(study.pipeline)!r}, "--json"]
 main()
 """

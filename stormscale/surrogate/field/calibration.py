@@ -30,8 +30,8 @@ class Places:
 
     @classmethod
     def of(cls, domain: Domain, cells: NDArray[np.intp] | slice) -> Self:
-        land, lat, lon = (values.ravel()[cells] for values in (domain.land, domain.lat, domain.lon))
-        return cls(land, station_distances(domain, lat, lon))
+        lat, lon = domain.lat.ravel()[cells], domain.lon.ravel()[cells]
+        return cls(domain.land.ravel()[cells], station_distances(domain, lat, lon))
 
 
 def correct(

@@ -36,7 +36,8 @@ class Correction:
         """
         exposures = [Exposure.fit(speed, wrf[:, station]) for station, speed in enumerate(observed.speed.T)]
         kinds = zip(_departures(observed, wrf, exposures), missed, GUESSES, strict=True)
-        return cls(between_km, exposures, [Kriging.fit(one, between_km, *rest) for one, *rest in kinds])
+        krigings = [Kriging.fit(one, between_km, variances, guess) for one, variances, guess in kinds]
+        return cls(between_km, exposures, krigings)
 
     def apply(
         self,
@@ -61,7 +62,8 @@ class Correction:
 
 def station_distances(domain: Domain, lat: Field, lon: Field) -> Field:
     """(station, place) in km."""
-    return distance_km(*(domain.stations[[axis]].to_numpy(float) for axis in ("lat", "lon")), lat, lon)
+    station_lat, station_lon = (domain.stations[[axis]].to_numpy(float) for axis in ("lat", "lon"))
+    return distance_km(station_lat, station_lon, lat, lon)
 
 
 def distances_between_stations(domain: Domain) -> Field:

@@ -38,6 +38,6 @@ def cell_inputs(domain: Domain) -> dict[str, Field]:
     ground = np.dstack([domain.terrain_m, domain.land, *np.gradient(domain.terrain_m), places])
     ground = (ground - ground.mean(axis=(0, 1))) / (ground.std(axis=(0, 1)) + 1e-6)
     axes = np.dstack(np.meshgrid(*(np.linspace(-1, 1, size) for size in domain.lat.shape[::-1])))
-    places, ground, axes = (values.reshape(domain.lat.size, -1) for values in (places, ground, axes))
-    to_grid = np.linalg.lstsq(np.insert(places, 0, 1, axis=1), axes)[0]
+    places, ground = places.reshape(domain.lat.size, -1), ground.reshape(domain.lat.size, -1)
+    to_grid = np.linalg.lstsq(np.insert(places, 0, 1, axis=1), axes.reshape(-1, 2))[0]
     return {"places": places.astype("f4"), "ground": ground.astype("f4"), "to_grid": to_grid.astype("f4")}

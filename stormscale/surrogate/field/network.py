@@ -13,6 +13,8 @@ from stormscale.features.cases import Domain
 from stormscale.geo.vortex import Plane, Vortex
 from stormscale.surrogate.field.inputs import GROUND, TRAITS, VORTEX, cell_inputs
 
+Pair = tuple[Tensor, Tensor]
+
 WIDTH, DEPTH = 64, 5
 EMBEDDING, COARSE_NODES = 16, 12
 
@@ -115,13 +117,14 @@ class Network(nn.Module):
             state = silu(state + cells.to(state.dtype))
             for layer in self.hidden:
                 state = state + silu(layer(state))
-            *change, faster, doubt = self.head(state).movedim(-1, 0).float()
-        more_u, more_v = _turn(*change, *along) if self.view.aligned else change
+            more_u, more_v, faster, doubt = self.head(state).movedim(-1, 0).float()
+        if self.view.aligned:
+            more_u, more_v = _turn(more_u, more_v, *along)
         free, more = torch.stack([u[0], v[0], speed[0]]), torch.stack([more_u, more_v, faster])
         eastward, poleward, speed = 0.7 * free + more * (0.4 * free[2] + 3)
         return torch.stack([eastward, self.poleward * poleward, speed, doubt.exp()])
 
-    def _flow(self, vortex: Vortex[Tensor], u: Tensor, v: Tensor, speed: Tensor, along: Any) -> list[Tensor]:
+    def _flow(self, vortex: Vortex[Tensor], u: Tensor, v: Tensor, speed: Tensor, along: Pair) -> list[Tensor]:
         """The vortex's wind at each lag, and its present motion."""
         motion = vortex.motion_x[0].expand_as(u[0]) / 4, vortex.motion_y[0].expand_as(u[0]) / 4
         if not self.view.aligned:
@@ -130,7 +133,7 @@ class Network(nn.Module):
         now = [1.5 * along[0], 1.5 * along[1], (speed[0] - 15) / 7, *_turn(*motion, along[0], -along[1])]
         return [(ahead - speed[0]) / 5, across / 5, (speed[1:] - speed[0]) / 4, torch.stack(now)]
 
-    def _upwind(self, x: Tensor, y: Tensor, along: Any, distance: Tensor) -> Tensor:
+    def _upwind(self, x: Tensor, y: Tensor, along: Pair, distance: Tensor) -> Tensor:
         """Height and land at points up the stream, which curves around the storm."""
         reach = self.upwind_km[:, None, None]
         bend = -0.5 * reach / (distance + 20)
@@ -150,7 +153,7 @@ def _whereabouts(vortex: Vortex[Tensor], x: Tensor, y: Tensor, distance: Tensor)
     return torch.stack([*bearing, remoteness, 3 / (1 + (distance / vortex.core_km[0]) ** 2)])
 
 
-def _turn(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
+def _turn(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> Pair:
     """Rotate a vector, and stretch it by the length of (cos, sin)."""
     return x * cos - y * sin, x * sin + y * cos
 
@@ -158,8 +161,8 @@ def _turn(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tenso
 def _quiet(layer: nn.Linear, factor: float) -> nn.Linear:
     """Shrink a layer's first weights, so that training starts smooth and near the textbook vortex."""
     with torch.no_grad():
-        layer.weight *= factor
-        layer.bias *= factor
+        layer.weight.mul_(factor)
+        layer.bias.mul_(factor)
     return layer
 
 
