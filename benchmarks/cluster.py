@@ -19,6 +19,7 @@ from urllib.request import urlopen
 
 import numpy as np
 import psutil
+from harness import print_row, print_table
 from minio import minio_bucket, upload
 from repeated import repeated_study
 
@@ -41,7 +42,7 @@ def run(label, pipeline, *options, meanwhile=lambda: None):
         assert driver.wait() == 0
         output.seek(0)
         made = sum(len(stage["made"]) for stage in json.load(output)["stages"].values())
-    print(f"| {label} | {made} | {seconds:.1f} s | {cpu:.1f} s | {megabytes:.0f} MB |", flush=True)
+    print_row(label, made, f"{seconds:.1f} s", f"{cpu:.1f} s", f"{megabytes:.0f} MB")
 
 
 def watch(dashboard, metrics, token, pictures, seen):
@@ -71,7 +72,7 @@ def main(scratch, pictures):
         for pipeline in small, large:
             upload(pipeline.parent, url := f"{bucket}/{pipeline.parent.name}")
             pipeline.write_text(pipeline.read_text().replace('"wrf/', f'"{url}/wrf/'))
-        print("| Run | Results made | Time | Driver's CPU | Driver's memory |\n| --- |" + " ---: |" * 4)
+        print_table(["Run", "Results made", "Time", "Driver's CPU", "Driver's memory"])
         run("24 storms, embedded", small, "--workspace", f"{bucket}/embedded")
         os.environ |= nodes.environment
         os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from ingest import measure
+from harness import command, print_table
 from minio import minio_bucket, upload
 from repeated import repeated_study
 
@@ -31,10 +31,7 @@ COMMANDS = {
 
 
 def time_commands(study):
-    runs = (
-        measure("-m", "stormscale", *(word.format(study=study) for word in line.split()))
-        for line in COMMANDS.values()
-    )
+    runs = (command(*(word.format(study=study) for word in line.split())) for line in COMMANDS.values())
     return [f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in runs]
 
 
@@ -45,5 +42,4 @@ with tempfile.TemporaryDirectory() as scratch, minio_bucket(f"{scratch}/minio") 
         upload(study, f"{bucket}/{copies}")
         table[f"Disk, ×{copies}"] = time_commands(study)
         table[f"S3, ×{copies}"] = time_commands(f"{bucket}/{copies}")
-    for cells in table.columns, ["---"] * table.shape[1], *table.to_numpy():
-        print(f"| {' | '.join(cells)} |")
+    print_table(table.columns, table.to_numpy())

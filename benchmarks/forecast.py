@@ -5,32 +5,20 @@ scored origin, and one torch.nn model at a time. It is timed on a sample, with a
 with perfect use of them. It is charged for no start-up, warm-up, blend, intervals, diagnostics or report.
 """
 
-import argparse
 import os
-import subprocess
-import sys
 import tempfile
-import time
-import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import command, options, print_table, timed
 
 from stormscale.forecast.models import MODELS, Options
 from stormscale.forecast.protocol import LAGS, WINDOW, Series, lags, leads, roll
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 NETWORKS = [name for name, model in MODELS.items() if model.stacked]
-
-
-def timed(function, *arguments, **options):
-    started = time.perf_counter()
-    with warnings.catch_warnings(action="ignore"):
-        value = function(*arguments, **options)
-    return time.perf_counter() - started, value
 
 
 def scored_origins(series):
@@ -77,11 +65,11 @@ def compare_svr(series, count):
 
     from stormscale.forecast.svr import COST, GAMMA, Svr, tube
 
-    def peer(origin, horizon, **options):
+    def peer(origin, horizon, **settings):
         past = setup.standardise(series.past(origin))
         rows = np.c_[lags(past), leads(past, horizon)[:, -1]][-WINDOW:]
         examples = rows[np.isfinite(rows).all(axis=1)]
-        machine = SVR(C=COST, gamma=GAMMA, epsilon=tube(setup), **options)
+        machine = SVR(C=COST, gamma=GAMMA, epsilon=tube(setup), **settings)
         return setup.restore(machine.fit(examples[:, :LAGS], examples[:, LAGS]).predict(rows[-1:, :LAGS])[0])
 
     setup = series.setup
@@ -138,8 +126,7 @@ def time_models(batch, names):
 
 def time_command(*records):
     with tempfile.TemporaryDirectory() as output:
-        command = [sys.executable, "-m", "stormscale", "benchmark", *records, "-o", output]
-        return timed(subprocess.run, command, check=True, capture_output=True)[0]
+        return command("benchmark", *records, "-o", output)[0]
 
 
 def read(files):
@@ -148,17 +135,16 @@ def read(files):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser = options(__doc__)
     parser.add_argument("--origins", type=int, default=4, help="sampled from each series")
-    options = parser.parse_args()
-    files = sorted((options.data / "anemometers").glob("*.csv"))
+    chosen = parser.parse_args()
+    files = sorted((chosen.data / "anemometers").glob("*.csv"))
     every = read(files)
     time_command(files[-1])  # Fills numba's cache.
-    command = time_command(*files)
+    whole = time_command(*files)
 
     longest = [series.values for series in every if len(series.values) == len(every[0].values)][:10]
-    tenfold, counts = Series.split(np.concatenate(longest)), [options.origins] * len(every)
+    tenfold, counts = Series.split(np.concatenate(longest)), [chosen.origins] * len(every)
     os.environ["OMP_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
         arima = pd.DataFrame(pool.map(compare_arima, every, counts))
@@ -170,27 +156,30 @@ def main():
     refits, seeds = arima.peer.sum() + svr.peer.sum(), Options().seeds
 
     print(f"{len(files)} records, {len(every)} series, {CORES} cores. The peers are timed and compared at")
-    print(f"{options.origins} origins of each series, and on {len(singles)} of the networks.\n")
-    print("| Work | stormscale, s | Peer, s | Ratio |\n| --- | ---: | ---: | ---: |")
-    for work, ours, peer in (
-        ("Whole command, all cores", command, (refits + seeds * one_seed) / CORES),
-        ("The same, if the peer trains one seed only", command, (refits + one_seed) / CORES),
-        ("ARIMA against statsforecast, one core", arima.ours.sum(), arima.peer.sum()),
-        ("SVR against scikit-learn, one core", svr.ours.sum(), svr.peer.sum()),
-        (f"Networks of {seeds} seeds against torch.nn, one core", stacked.result(), seeds * one_seed),
-    ):
-        print(f"| {work} | {ours:.1f} | {peer:.0f} | {peer / ours:.0f} |")
+    print(f"{chosen.origins} origins of each series, and on {len(singles)} of the networks.\n")
+    races = {
+        "Whole command, all cores": (whole, (refits + seeds * one_seed) / CORES),
+        "The same, if the peer trains one seed only": (whole, (refits + one_seed) / CORES),
+        "ARIMA against statsforecast, one core": (arima.ours.sum(), arima.peer.sum()),
+        "SVR against scikit-learn, one core": (svr.ours.sum(), svr.peer.sum()),
+        f"Networks of {seeds} seeds against torch.nn, one core": (stacked.result(), seeds * one_seed),
+    }
+    rows = (
+        [work, f"{ours:.1f} s", f"{peer:.0f} s", f"{peer / ours:.0f}×"]
+        for work, (ours, peer) in races.items()
+    )
+    print_table(["Work", "stormscale", "Peer", "Ratio"], rows)
     margins, gaps = np.concatenate(arima.agreement), np.concatenate(svr.agreement)
-    print("\n| Check | Result |\n| --- | --- |")
-    within = f"{np.mean(margins > -0.1):.1%} of {len(margins)} fits"
-    print(f"| ARIMA's log-likelihood at most 0.1 below statsmodels' | {within} |")
-    print(f"| Its margin over statsmodels': lowest, median | {margins.min():.2f}, {np.median(margins):.2f} |")
-    print(
-        f"| SVR's largest distance from scikit-learn at tol 1e-6 | {gaps.max():.4f} m/s in {len(gaps)} fits |"
-    )
-    print(
-        f"| All models on {len(longest)} records joined into one | {long / short:.1f} times the time of one |"
-    )
+    checks = {
+        f"Share of {len(margins)} ARIMA fits at most 0.1 below statsmodels' log-likelihood": np.mean(
+            margins > -0.1
+        ),
+        "The lowest margin over statsmodels": margins.min(),
+        "The median margin": np.median(margins),
+        f"SVR's largest distance from scikit-learn at tol 1e-6 in {len(gaps)} fits, m/s": f"{gaps.max():.4f}",
+        f"Time of all models on {len(longest)} records joined, over that on one": long / short,
+    }
+    print_table(["Check", "Result"], checks.items())
 
 
 if __name__ == "__main__":

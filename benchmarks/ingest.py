@@ -4,7 +4,6 @@ The peers get a process on every core, and only read five surface fields. storms
 rotates the wind, differences rain and writes Zarr. xwrf's time is extended from a sample.
 """
 
-import argparse
 import logging
 import os
 import re
@@ -13,13 +12,13 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from ast import literal_eval
 from pathlib import Path
 
 import netCDF4
 import numpy as np
 import pyproj
+from harness import command, measure, options, print_row, print_table
 
 PEER = """
 import multiprocessing, sys
@@ -49,28 +48,6 @@ XWRF = PEER.format(
 NETCDF4_STORMS, PRODUCTION_FRAMES = 6, 72
 
 
-def measure(*arguments: object, repeats: int = 1) -> tuple[float, float]:
-    """The shortest seconds that Python takes with these arguments, and its peak memory in MB.
-
-    `{attempt}` in an argument is made different each time.
-    """
-    seconds = []
-    for _ in range(repeats):
-        words = [str(argument).replace("{attempt}", str(time.time_ns())) for argument in arguments]
-        # A child's own peak is known only to a small parent: a fork starts at the size of its parent.
-        watch = "import resource, subprocess, sys, time; start = time.perf_counter(); "
-        watch += "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
-        watch += "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-        done = subprocess.run(
-            [sys.executable, "-c", watch, sys.executable, *words], capture_output=True, text=True
-        )
-        if done.returncode:
-            sys.exit(done.stderr)
-        taken, kilobytes = map(float, done.stdout.split())
-        seconds.append(taken)
-    return min(seconds), kilobytes / 1000
-
-
 def row(label: str, ours: tuple[float, float], files: list[Path], sample: int) -> None:
     bare = measure("-c", BARE, *files, repeats=3 if len(files) < 100 else 1)[0]
     few, many = (measure("-c", XWRF, *files[:count])[0] for count in (2, sample))
@@ -78,11 +55,11 @@ def row(label: str, ours: tuple[float, float], files: list[Path], sample: int) -
     seconds, megabytes = ours
     cells = [f"{len(files):,}", f"{seconds:.2f} s", f"{megabytes:.0f} MB"]
     cells += [f"{peer:.2f} s ({peer / seconds:.1f}×)" for peer in (bare, xwrf)]
-    print(f"| {label} | {' | '.join(cells)} | {sample} |", flush=True)
+    print_row(label, *cells, sample)
 
 
 def time_ingest(folder: Path | str, scratch: Path) -> tuple[float, float]:
-    return measure("-m", "stormscale", "ingest", folder, "--to", scratch / "{attempt}.zarr", repeats=3)
+    return command("ingest", folder, "--to", scratch / "{attempt}.zarr", repeats=3)
 
 
 def time_run(archive: Path, data: Path, scratch: Path) -> tuple[float, float]:
@@ -91,8 +68,7 @@ def time_run(archive: Path, data: Path, scratch: Path) -> tuple[float, float]:
         f"[storms]\nfile = '{data}/taiwan/storms.csv'\ntracks = '{data}/taiwan/jma_best_track.txt'\n"
         f"[wrf]\nfiles = '{archive}/**/wrfout_d02_*'\n"
     )
-    options = "--workspace", scratch / "{attempt}", "--until", "ingest"
-    return measure("-m", "stormscale", "run", pipeline, *options, repeats=2)
+    return command("run", pipeline, "--workspace", scratch / "{attempt}", "--until", "ingest", repeats=2)
 
 
 def as_netcdf4(files: list[Path], folder: Path) -> list[Path]:
@@ -188,7 +164,7 @@ def fetched_share(files: list[Path], scratch: Path) -> tuple[float, int]:
     for path in files:
         bucket.pipe_file(f"archive/{path.name}", path.read_bytes())
     sent.clear()
-    measure("-m", "stormscale", "ingest", "s3://archive", "--to", scratch / "{attempt}.zarr")
+    command("ingest", "s3://archive", "--to", scratch / "{attempt}.zarr")
     server.shutdown()
     return sum(sent) / sum(path.stat().st_size for path in files), len(sent)
 
@@ -199,8 +175,9 @@ def main(data: Path, archive: Path | None, scratch: Path) -> None:
         subprocess.run([sys.executable, data.parent / "bin/expand-archive", archive], check=True)
     files, storms = sorted(archive.glob("*/wrfout*")), sorted(archive.iterdir())
     one = sorted(storms[0].iterdir())
-    print("| Command and input | Files | stormscale | Peak memory | Bare loop | Tuned xwrf | xwrf's sample |")
-    print("| --- |" + " ---: |" * 6)
+    print_table(
+        ["Command and input", "Files", "stormscale", "Memory", "Bare loop", "Tuned xwrf", "Its sample"]
+    )
     row(f"`run --until ingest`, {len(storms)} storms", time_run(archive, data, scratch), files, 300)
     row("`ingest`, one storm", time_ingest(storms[0], scratch), one, len(one))
     packed = as_netcdf4(
@@ -211,18 +188,17 @@ def main(data: Path, archive: Path | None, scratch: Path) -> None:
     large = write_production_run((data / "formats/wrf/header_wrf413.cdl").read_text(), scratch / "large")
     size = large[0].stat().st_size / 1e6
     row(f"`ingest`, 340 × 270 cells, {size:.0f} MB a frame", time_ingest(large[0].parent, scratch), large, 24)
-    print("\n| One storm from S3 | Bytes fetched | Requests a file |\n| --- | ---: | ---: |")
+    print_table(["One storm from S3", "Bytes fetched", "Requests a file"])
     for label, sample in ("NetCDF3", one), ("NetCDF4", packed[:12]):
         share, requests = fetched_share(sample, scratch)
-        print(f"| {label} | {share:.1%} | {requests / len(sample):.1f} |")
+        print_row(label, f"{share:.1%}", f"{requests / len(sample):.1f}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser = options(__doc__)
     parser.add_argument(
         "--archive", type=Path, help="the output of expand-archive; by default it is made (5 GB)"
     )
-    options = parser.parse_args()
+    chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        main(options.data.resolve(), options.archive and options.archive.resolve(), Path(folder))
+        main(chosen.data, chosen.archive and chosen.archive.resolve(), Path(folder))

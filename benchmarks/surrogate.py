@@ -4,10 +4,8 @@ The study is taiwan/simulated.toml, whose WRF runs and station reports are simul
 core on both sides. The larger grid has the same winds, interpolated to ten times the cells.
 """
 
-import argparse
 import re
 import tempfile
-import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -16,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import options, print_row, print_table, timed
 from scipy.ndimage import zoom
 from threadpoolctl import threadpool_limits
 
@@ -49,12 +48,6 @@ class OneProcess(Cluster):
 def job_for(pipeline, **budget):
     pipeline = pipeline.model_copy(update={"surrogate": pipeline.surrogate.model_copy(update=budget)})
     return Job(pipeline, Results(f"{pipeline.workspace}/results"), OneProcess())
-
-
-def timed(function, *arguments, **options):
-    started = time.perf_counter()
-    value = function(*arguments, **options)
-    return time.perf_counter() - started, value
 
 
 def hours(cases):
@@ -92,15 +85,9 @@ def against_scikit_learn(corpus):
     scaling, selected = Scaling.of(raw), screen(correlations(raw, speeds))
     inputs, unseen, cells = scaling(raw), scaling(unseen), len(selected)
     sample = np.random.default_rng(0).choice(cells, PEER_CELLS, replace=False)
-    print(
-        f"point-dnn at {cells:,} cells for {EPOCHS} epochs. The loop is timed on {PEER_CELLS} cells, and the"
-    )
-    print("validation RMSE is that of those cells. The depths are the paper's, for Keelung and for Taipei.\n")
-    print(
-        "| Hidden layers | Stacked | MLPRegressor loop | Ratio | RMSE stacked | RMSE loop |\n"
-        + "| --- " * 6
-        + "|"
-    )
+    print(f"point-dnn at {cells:,} cells for {EPOCHS} epochs, at the paper's depths for Keelung and Taipei.")
+    print(f"The loop is timed on {PEER_CELLS} cells, and the validation RMSE is that of those.")
+    print_table(["Hidden layers", "Stacked", "MLPRegressor loop", "Ratio", "RMSE stacked", "RMSE loop"])
     peer(inputs, speeds[:, :1], selected[:1], Settings(1), unseen)
     for depth in 2, 8:
         settings = Settings(EPOCHS, 0.1, 0.1, depth)
@@ -108,8 +95,8 @@ def against_scikit_learn(corpus):
         theirs, estimates = timed(peer, inputs, speeds[:, sample], selected[sample], settings, unseen)
         theirs *= cells / PEER_CELLS
         errors = training.rmse(networks, unseen, truth)[sample], estimates - truth[:, sample]
-        rmse = " | ".join(f"{np.sqrt(np.mean(error**2)):.2f} m/s" for error in errors)
-        print(f"| {depth} | {ours:.1f} s | {theirs:.0f} s | {theirs / ours:.0f}× | {rmse} |")
+        rmse = (f"{np.sqrt(np.mean(error**2)):.2f} m/s" for error in errors)
+        print_row(depth, f"{ours:.1f} s", f"{theirs:.0f} s", f"{theirs / ours:.0f}×", *rmse)
 
 
 def prediction(pipeline, corpus):
@@ -123,10 +110,10 @@ def prediction(pipeline, corpus):
     storm = {"start": "2016-09-26T07:00", "end": "2016-09-28T06:00"}
     storm["track"] = megi.assign(time=megi["time"].dt.tz_localize("UTC"))
     reports = reports[reports["station"].astype(str).isin(domain.stations["station"])]
-    print("\n| 48 hours of Megi on the whole grid, by field | Median of 5 |\n| --- | --- |")
+    print_table(["48 hours of Megi on the whole grid, by field", "Median of 5"])
     for label, observations in ("From the track", None), ("With station reports", reports):
         seconds = [timed(surrogate.predict, observations=observations, **storm)[0] for _ in range(5)]
-        print(f"| {label} | {np.median(seconds):.3f} s |")
+        print_row(label, f"{np.median(seconds):.3f} s")
 
 
 def enlarged(results, corpus):
@@ -179,12 +166,8 @@ def train_briefly(make, pipeline, corpus):
 
 
 def streaming(pipeline, corpus):
-    print(f"\nEvery task of a model in one process, with {SHORT}.\n")
-    print(
-        "| Model | Cells | Wind in the archive | Time | Peak memory | Of which libraries |\n"
-        + "| --- " * 6
-        + "|"
-    )
+    print(f"\nEvery task of a model in one process, with {SHORT}.")
+    print_table(["Model", "Cells", "Wind in the archive", "Time", "Peak memory", "Of which libraries"])
     for archive in corpus, enlarged(job_for(pipeline).results, corpus):
         domain, *splits = archive.load()
         size = sum(case.wind.nbytes for cases in splits for case in cases) / 2**20
@@ -195,15 +178,12 @@ def streaming(pipeline, corpus):
             }
         for name, run in runs.items():
             seconds, before, peak = run.result()
-            print(
-                f"| {name} | {domain.lat.size:,} | {size:.0f} MB | {seconds:.1f} s | {peak:.0f} MB | {before:.0f} MB |"
-            )
+            memory = f"{peak:.0f} MB", f"{before:.0f} MB"
+            print_row(name, f"{domain.lat.size:,}", f"{size:.0f} MB", f"{seconds:.1f} s", *memory)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data")
-    pipeline = load_pipeline(parser.parse_args().data / "taiwan/simulated.toml")
+    pipeline = load_pipeline(options(__doc__).parse_args().data / "taiwan/simulated.toml")
     with tempfile.TemporaryDirectory() as workspace:
         pipeline = pipeline.model_copy(update={"workspace": workspace})
         job = replace(job_for(pipeline), cluster=Cluster())

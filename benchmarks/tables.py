@@ -3,15 +3,14 @@
 pandas is told each file's layout, and does only the steps that it needs to reach the same numbers.
 """
 
-import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import options, print_row, print_table, timed
 
 from stormscale.readers.anemometers import read_record
 from stormscale.readers.observations import read_observations
@@ -84,24 +83,18 @@ CASES = {
 
 def fastest(read: Reader) -> tuple[float, float]:
     """The least of three times in seconds, and the sum of the winds."""
-    seconds = []
-    for _ in range(3):
-        started = time.perf_counter()
-        winds = read()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds), float(winds.sum())
+    seconds, winds = zip(*(timed(read) for _ in range(3)), strict=True)
+    return min(seconds), float(winds[0].sum())
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    data = parser.parse_args().data
-    print("| File | stormscale (s) | pandas (s) | Ratio |\n| --- | --- | --- | --- |")
+    data = options(__doc__).parse_args().data
+    print_table(["File", "stormscale, s", "pandas, s", "Ratio"])
     with tempfile.TemporaryDirectory() as folder:
         for name, prepare in CASES.items():
             (ours, total), (theirs, expected) = map(fastest, prepare(data, Path(folder, "table.csv")))
             np.testing.assert_allclose(total, expected)
-            print(f"| {name} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.1f} |", flush=True)
+            print_row(name, ours, theirs, f"{theirs / ours:.1f}×")
 
 
 if __name__ == "__main__":

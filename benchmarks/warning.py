@@ -4,10 +4,6 @@ Every record is split 3:1:6. A storm is forecast with the tuning that did best o
 The example's records are synthetic, and take no part in that choice or in the row for all storms.
 """
 
-import argparse
-import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from itertools import product, starmap
@@ -15,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import command, options, print_table
 
 import stormscale
 from stormscale.cli.forecast import to_json
@@ -84,12 +81,6 @@ def evaluate(series, tuning):
     }
 
 
-def table(header, rows):
-    print(
-        *(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows]), "", sep="\n"
-    )
-
-
 def accuracy_row(results):
     def mean(name, axis=None):
         return np.mean([result[name] for result in results], axis=axis)
@@ -107,13 +98,8 @@ def warning_row(results):
 
 
 def time_command(path):
-    command = [sys.executable, "-m", "stormscale", "forecast", path, "--threshold", "25"]
-    seconds = []
-    for _ in range(5):
-        started = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        seconds.append(time.perf_counter() - started)
-    return f"{statistics.median(seconds):.2f} s"
+    seconds = [command("forecast", path, "--threshold", "25")[0] for _ in range(5)]
+    return f"{np.median(seconds):.2f} s"
 
 
 def time_updates(path, header, rows, start, batch):
@@ -148,9 +134,7 @@ def speed_rows(real, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    files = sorted((parser.parse_args().data / "anemometers").glob("*.csv"))
+    files = sorted((options(__doc__).parse_args().data / "anemometers").glob("*.csv"))
     storms = {}
     for path in files:
         storms.setdefault(path.stem.partition("_")[0], []).extend(read(path))
@@ -169,8 +153,8 @@ def main():
         "MAE / persistence's, 1 to 6 steps",
     ]
     accuracy += ["90% interval covers", "Top tenth of forecasts", "Top tenth of measurements"]
-    table(accuracy, [[storm, *accuracy_row(batch)] for storm, batch in results.items()])
-    table(
+    print_table(accuracy, [[storm, *accuracy_row(batch)] for storm, batch in results.items()])
+    print_table(
         ["Storm", "Memory", "Sharpness"],
         [[storm, best.memory, best.sharpness] for storm, best in chosen.items()],
     )
@@ -184,9 +168,9 @@ def main():
         "Brier",
         "Persistence's",
     ]
-    table(warnings, [[storm, *warning_row(batch)] for storm, batch in results.items()])
+    print_table(warnings, [[storm, *warning_row(batch)] for storm, batch in results.items()])
     with tempfile.TemporaryDirectory() as folder:
-        table(["Speed", "Median"], speed_rows(files[0], Path(folder)))
+        print_table(["Speed", "Median"], speed_rows(files[0], Path(folder)))
 
 
 if __name__ == "__main__":

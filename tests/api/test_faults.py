@@ -95,10 +95,7 @@ def test_a_driver_killed_in_every_stage_resumes_to_the_same_result(study, clean,
         run = start(study, tmp_path)
         wait_for(lambda sign=sign: any(tmp_path.glob(sign)), run)
         time.sleep(moments.uniform(0, 0.02))
-        started = psutil.Process(run.pid).children(recursive=True)
-        run.kill()
-        run.wait()
-        assert survivors(started) == []
+        kill_tree(run)
         trial = list(tmp_path.glob("results/train/field-trial-0/*-*"))
     record = finish(start(study, tmp_path))
     assert_same(outputs(record), clean)

@@ -11,7 +11,7 @@ from stormscale.surrogate.field.readings import Readings, excess, raised
 HARMONICS = 2
 
 # A site is taken to be ordinary, and alike in all directions, with the weight of so many hours of reports.
-GAIN_PRIOR_HOURS, DIRECTION_PRIOR_HOURS = 1.0, 30.0
+GAIN_PRIOR_HOURS, DIRECTION_PRIOR_HOURS = 1.0, 60.0
 
 # A report is left out of the fit if it misses by this many times the median miss.
 WILD = 8.0
@@ -19,12 +19,15 @@ WILD = 8.0
 LEAST_GAIN = 0.05
 FEWEST_HOURS = 20
 
+# A few storms show less than the next may bring, so an interval from n hours is widened by this / n.
+WIDENING_HOURS = 25
+
 
 @dataclass(frozen=True)
 class Exposure:
     """reading = speed × (a + Σ b cos nθ + c sin nθ), for wind from θ.
 
-    Nine readings in ten had an `excess` over that between `lower` and `upper`, which are NaN where there
+    Nine readings in ten have an `excess` over that between `lower` and `upper`, which are NaN where there
     were too few to tell.
     """
 
@@ -48,7 +51,7 @@ class Exposure:
         )
         if len(observed) < FEWEST_HOURS:
             return cls(tuple(terms.tolist()))
-        errors = excess(observed, np.maximum(design @ terms, 0))
+        errors = excess(observed, np.maximum(design @ terms, 0)) * (1 + WIDENING_HOURS / len(observed))
         return cls(tuple(terms.tolist()), *np.quantile(errors, [0.05, 0.95]).tolist())
 
     def gain(self, direction: Field) -> Field:

@@ -12,6 +12,12 @@ from stormscale.geo.sphere import Field
 # A covariance is Σ variance × exp(−distance / length) over these lengths.
 LENGTHS_KM = (20.0, 60.0, 180.0, 1000.0)
 
+# A few stations cannot tell those lengths apart, so what WRF misses of the weather has these shares of them.
+WEATHER_SHAPE = np.array([0, 2, 0, 1]) / 3
+
+# Exposures are fitted to the same storms, and so have taken up a part of what the stations share.
+ABSORBED = 1 / 3
+
 # Departures persist, so this many hours count as one independent sample.
 PERSISTENCE_HOURS = 5
 
@@ -34,17 +40,19 @@ def covariance(variances: Field, distance_km: Field) -> Field:
     return _kernels(distance_km) @ variances
 
 
-def fit_variances(here: Field, there: Field, distance_km: Field) -> Field:
+def fit_variances(here: Field, there: Field, distance_km: Field, shape: Field | None = None) -> Field:
     """The variances, none negative, that best give the mean products of (time, place) departures.
 
-    `distance_km` is (here, there), and NaN for a pair to leave out.
+    `distance_km` is (here, there), and NaN for a pair to leave out. With a `shape`, only its size is fitted.
     """
+    shapes = np.eye(len(LENGTHS_KM)) if shape is None else shape[:, None]
     products, hours = _products(here, there)
     pairs = (hours > 0) & np.isfinite(distance_km)
     if not pairs.any():
         return np.zeros(len(LENGTHS_KM))
     weights = np.sqrt(hours[pairs])
-    return nnls(_kernels(distance_km[pairs]) * weights[:, None], products[pairs] / weights)[0]
+    design = _kernels(distance_km[pairs]) @ shapes * weights[:, None]
+    return shapes @ nnls(design, products[pairs] / weights)[0]
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ class Kriging:
         variance = (np.nansum(anomalies**2, axis=0) + PRIOR_HOURS * guess**2) / hours
         between = np.where(np.eye(len(offset)), np.nan, distance_km)
         agree = _agreement(anomalies / np.sqrt(variance), between) > SIGNIFICANT
-        shared = agree * fit_variances(anomalies, anomalies, between)
+        shared = agree * fit_variances(anomalies, anomalies, between, WEATHER_SHAPE) / (1 - ABSORBED)
         return cls(missed + shared, offset, np.maximum(variance - shared.sum(), LEAST_NOISE * variance))
 
     def interpolate(self, anomalies: Field, between_km: Field, distance_km: Field) -> Field:
@@ -113,9 +121,8 @@ def _agreement(standardised: Field, distance_km: Field) -> float:
 
 def _products(here: Field, there: Field) -> tuple[Field, Field]:
     """Sums of products over the hours that each pair of places shares, and the number of those hours."""
-    return np.nan_to_num(here).T @ np.nan_to_num(there), np.isfinite(here).T.astype(float) @ np.isfinite(
-        there
-    )
+    hours = np.isfinite(here).T.astype(float) @ np.isfinite(there)
+    return np.nan_to_num(here).T @ np.nan_to_num(there), hours
 
 
 def _kernels(distance_km: Field) -> Field:

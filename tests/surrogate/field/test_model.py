@@ -46,10 +46,7 @@ def test_a_later_report_changes_no_earlier_hour(archive, model):
 @pytest.mark.parametrize("reading", [0, 85])
 def test_a_wild_sensor_counts_about_as_little_as_a_silent_one(archive, model, reading):
     drivers = archive[3][0].drivers
-    wild, silent = (
-        model.predict(with_speeds(drivers, np.s_[:, 2], reading)),
-        model.predict(without(drivers, [2])),
-    )
+    wild, silent = map(model.predict, (with_speeds(drivers, np.s_[:, 2], reading), without(drivers, [2])))
     assert np.abs(wild.speed - silent.speed).mean() < 0.1
 
 
