@@ -10,7 +10,7 @@ import pandas as pd
 from tests.studies import EXAMPLE
 
 YEARS = 8
-BUDGET = "[surrogate]\nepochs = 3\nsweep_values = 2\ntrials = 2\nmembers = 2\nsteps = 100"
+BUDGET = "epochs = 3\nsweep_values = 2\ntrials = 2\nmembers = 2\nsteps = 100"
 
 
 def later(text, copy):
@@ -42,5 +42,5 @@ def repeated_study(folder, copies):
     lat, lon = np.random.default_rng(0).uniform((24.5, 121.3), (25.5, 122.5), (100 * copies, 2)).T
     pd.DataFrame({"lat": lat, "lon": lon}).to_csv(folder / "points.csv", index_label="point")
     pipeline = folder / "pipeline.toml"
-    pipeline.write_text(pipeline.read_text().replace("[surrogate]", BUDGET))
+    pipeline.write_text(re.sub(r"epochs = .*\nmembers = .*", BUDGET, pipeline.read_text()))
     return pipeline

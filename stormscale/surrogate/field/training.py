@@ -110,5 +110,5 @@ def _validation_sample(domain: Domain, cases: Sequence[Case], device: str) -> tu
 
 @torch.no_grad()
 def _rmse(network: Network, storm: Tensor, cells: Tensor, wrf: Tensor) -> float:
-    error = network(storm, cells)[2] - wrf[2]
+    error = torch.cat([network(hours, cells)[2] for hours in storm.split(32)]) - wrf[2]
     return float(error.square().mean().sqrt())
