@@ -16,6 +16,7 @@ Location = str | os.PathLike[str]
 
 S3_OPTIONS: dict[str, Any] = {
     "use_listings_cache": False,  # It would hide other writers.
+    "max_concurrency": 1,  # Or each read would first ask for the file's size.
     "config_kwargs": {
         "connect_timeout": 5,
         "max_pool_connections": 32,

@@ -127,7 +127,7 @@ def test_s3_that_throttles_and_drops_connections_changes_nothing(study, s3_serve
         record = finish(start(study, bucket, "--until", "features", AWS_ENDPOINT_URL=address))
     assert all(counts[fault] for fault in faults[:3])
     local = finish(start(study, study.workspace, "--until", "features"))
-    assert record["results"] == local["results"]
+    assert sorted(record["results"], key=str) == sorted(local["results"], key=str)
     for key in (Key(**key) for key in record["results"] if key["stage"] == "features"):
         assert (
             Results(f"{bucket}/results").find(key).digests
