@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/stormscale demo demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -29,6 +29,17 @@ class BusyError(Exception):
     """A run is using the workspace; try again later."""
 
 
+def listing(names: Iterable[object], most: int = 25) -> str:
+    """Names for a message: the first few, and how many more there are."""
+    names = list(names)
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def about(name: str, reason: str) -> str:
+    """A reason that begins with what it is about, and says so once."""
+    return reason if reason.startswith(name) else f"{name}: {reason}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names nearest to a mistyped one."""
     spellings = {option.casefold(): option for option in known}

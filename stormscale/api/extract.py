@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from stormscale import storage
-from stormscale.errors import InputError, suggestion
+from stormscale.errors import InputError, listing, suggestion
 from stormscale.geo.interpolation import corners
 from stormscale.geo.sphere import Field
 from stormscale.geo.wind import from_direction
@@ -87,27 +87,21 @@ def _choose(url: str, dataset: xr.Dataset, names: Sequence[str]) -> list[str]:
 def _within(url: str, dataset: xr.Dataset, places: pd.DataFrame) -> pd.DataFrame:
     grids = list(dict.fromkeys(stores.grids(dataset)))
     inside = np.array([grid.contains(places["lat"], places["lon"]) for grid in grids])
-    ever, always = inside.any(axis=0), inside.all(axis=0)
+    names, ever, always = places["point"], inside.any(axis=0), inside.all(axis=0)
     if not ever.any():
         grid = grids[0]
         raise InputError(
-            f"No point is inside the domain of {url}: {_listed(places)}. "
+            f"No point is inside the domain of {url}: {listing(names)}. "
             f"It runs from {grid.lat[0, 0]:.2f}°N {grid.lon[0, 0]:.2f}°E to "
             f"{grid.lat[-1, -1]:.2f}°N {grid.lon[-1, -1]:.2f}°E."
         )
     if not ever.all():
-        log.warning("Left out, as they are outside the domain: %s.", _listed(places[~ever]))
+        log.warning("Left out, as they are outside the domain: %s.", listing(names[~ever]))
     if (ever & ~always).any():
         log.warning(
-            "Outside the moving nest at some times, and empty then: %s.", _listed(places[ever & ~always])
+            "Outside the moving nest at some times, and empty then: %s.", listing(names[ever & ~always])
         )
     return places[ever]
-
-
-def _listed(places: pd.DataFrame, most: int = 50) -> str:
-    return ", ".join(map(str, places["point"][:most])) + f" and {len(places) - most} more" * (
-        len(places) > most
-    )
 
 
 def _interpolate(
@@ -126,7 +120,6 @@ def _interpolate(
         rows, columns, weights = map(np.array, zip(*(located[grid] for grid in part), strict=True))
         times = np.arange(start, start + len(part)).reshape(-1, 1, 1)
         for name in names:
-            values[name][start : start + size] = (arrays[name].vindex[times, rows, columns] * weights).sum(
-                axis=-1
-            )
+            around = arrays[name].vindex[times, rows, columns]
+            values[name][start : start + size] = (around * weights).sum(axis=-1)
     return values

@@ -16,7 +16,7 @@ from stormscale.readers.wrf.scan import Rejected, Scan, describe_foreign, make_r
 from stormscale.readers.wrf.times import HOUR, spell
 from stormscale.stages.conversion import write_store
 from stormscale.storage import Location
-from stormscale.workspace import stores
+from stormscale.workspace import drafts, stores
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -73,7 +73,7 @@ def convert(
     request = make_request(domain, [variables] if isinstance(variables, str) else variables, geo)
     request = request._replace(needs_wind=not variables)
     storage.check_access(url)
-    with stores.drafting(url, overwrite=overwrite) as draft:
+    with drafts.drafting(url, overwrite=overwrite) as draft:
         files = storage.list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
         with progress("Scanning files", len(files)) as advance:
             scans = scan_files(files, request, advance)

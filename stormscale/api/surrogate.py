@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from stormscale import storage
-from stormscale.errors import InputError, suggestion
+from stormscale.errors import InputError, listing, suggestion
 from stormscale.features.agencies import convert
 from stormscale.features.cases import Domain
 from stormscale.geo.grid import Grid
@@ -95,14 +95,9 @@ class Surrogate:
         reports = None if observations is None else self._reports(observations, settings)
         scenario = Scenario.of(fixes, reports, self.domain, self.envelope, start, end)
         reporting = self.domain.stations["station"][scenario.reporting]
-        if (
-            reporting.empty
-            and (reports is not None or self.name == "point-dnn")
-            and len(self.domain.stations)
-        ):
-            log.warning(
-                "No station of the release reports in these hours, so %s has only the track.", self.name
-            )
+        expects_reports = reports is not None or self.name == "point-dnn"
+        if expects_reports and reporting.empty and len(self.domain.stations):
+            log.warning("No known station reports in these hours, so %s has only the track.", self.name)
         attributes = {
             "storm": fixes["storm"].iloc[0],
             "release": self.release,
@@ -122,16 +117,11 @@ class Surrogate:
     def _locate(self, points: pd.DataFrame) -> pd.DataFrame:
         outside = points[~self.grid.contains(points["lat"], points["lon"])]
         if len(outside):
-            named = [
-                f"{point} ({lat:g}, {lon:g})"
-                for point, lat, lon in outside[["point", "lat", "lon"]].to_numpy()[:20]
-            ]
-            (south, north), (west, east) = (
-                self.grid.lat.mean(axis=1)[[0, -1]],
-                self.grid.lon[len(self.grid.y) // 2, [0, -1]],
-            )
+            named = (f"{row.point} ({row.lat:g}, {row.lon:g})" for row in outside.itertuples())
+            south, north = self.grid.lat.mean(axis=1)[[0, -1]]
+            west, east = self.grid.lon[len(self.grid.y) // 2, [0, -1]]
             raise InputError(
-                f"Outside the domain: {', '.join(named)}{', …' * (len(outside) > 20)}. It spans about "
+                f"Outside the domain: {listing(named)}. It spans about "
                 f"{south:.2f}° to {north:.2f}° north and {west:.2f}° to {east:.2f}° east. "
                 f"Correct or remove {len(outside)} of the {len(points)} points."
             )
@@ -143,8 +133,7 @@ class Surrogate:
         if reports.dropped:
             log.warning("Left out of the observations: %s.", describe_dropped(reports.dropped))
         if reports.strangers:
-            count, first = len(reports.strangers), ", ".join(reports.strangers[:5])
-            log.warning("The release does not know %d of the reporting stations, such as %s.", count, first)
+            log.warning("The release does not know the stations %s.", listing(reports.strangers, 5))
         return reports.frame
 
     def _coordinates(self, points: pd.DataFrame | None) -> dict[str, Any]:
@@ -160,9 +149,8 @@ class Surrogate:
             arrays = ensemble(members, len(scenario.times), threshold)
         else:
             arrays = footprint(next(members)[1], threshold)
-        arrays["peak_time"] = scenario.times.to_numpy("datetime64[ns]")[
-            np.argmax(arrays["wind_speed"], axis=0)
-        ]
+        times = scenario.times.to_numpy("datetime64[ns]")
+        arrays["peak_time"] = times[np.argmax(arrays["wind_speed"], axis=0)]
         if points is not None:
             direction = from_direction(arrays["eastward_wind"], arrays["northward_wind"])
             arrays["wind_from_direction"] = direction

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from stormscale.errors import InputError
+from stormscale.errors import InputError, listing
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def convert(tracks: pd.DataFrame, agency: str) -> pd.DataFrame:
 
 def _convert(rows: pd.DataFrame, source: str, target: str) -> pd.DataFrame:
     """The radius follows V ∝ 1/√r outside the core, so it scales with the square of the gale's speed."""
-    storms = ", ".join(rows["storm"].unique()[:3]) + ", …" * (rows["storm"].nunique() > 3)
+    storms = listing(rows["storm"].unique(), 3)
     if source == target:
         return rows
     if not source:

@@ -23,9 +23,8 @@ def dickey_fuller(values: Array) -> dict[str, Any]:
     measured = values[np.isfinite(values)]
     statistic = p_value = critical = np.nan
     if _varies(measured):
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # A series that barely moves makes singular regressions.
+        # A series that barely moves makes singular regressions.
+        with warnings.catch_warnings(action="ignore"):
             test = adfuller(measured, result_object=True)
         statistic, p_value, critical = test.statistic, test.pvalue, test.critical_values["5%"]
     return {

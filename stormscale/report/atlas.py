@@ -128,14 +128,14 @@ class Atlas:
             "colorbar": bar
             | {
                 "outlinewidth": 0,
-                "ypad": 0,
+                "ypad": 5,
                 "title": {"text": f"{scale.title} ({scale.unit})", "side": "top", "font": {"size": 12}},
             },
             "hovertemplate": f"%{{z:.1f}} {scale.unit}<extra></extra>",
         }
         xaxis = _axis(self.basemap.x_ticks, self.columns)
         yaxis = _axis(self.basemap.y_ticks, self.rows) | {"scaleanchor": "x", "constraintoward": "top"}
-        layout = {"margin": {"l": 50, "r": 4, "t": 6, "b": 78}, "hoverdistance": 5}
+        layout = {"margin": {"l": 50, "r": 4, "t": 6, "b": 86}, "hoverdistance": 5}
         return Chart(title, "", "", [shading, {"layer": "land"}, *above], caption, xaxis, yaxis, layout)
 
     @property

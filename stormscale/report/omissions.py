@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from stormscale.errors import about
 from stormscale.report.blocks import Alert, Part, Section, Table, Tables
 from stormscale.report.status import Standing, Status
 
@@ -44,6 +45,6 @@ def _standing(release: Standing | None) -> list[Alert]:
 
 
 def _listing(what: str, reasons: Mapping[str, str]) -> Alert:
-    lines = [reason if reason.startswith(name) else f"{name}: {reason}" for name, reason in reasons.items()]
+    lines = [about(name, reason) for name, reason in reasons.items()]
     more = [f"… and {len(lines) - MOST_LINES} more, under Data notes."] if len(lines) > MOST_LINES else []
     return Alert(f"{what}: {len(lines)}", lines[:MOST_LINES] + more)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stormscale.errors import InputError
+from stormscale.errors import InputError, listing
 from stormscale.features.cases import Domain, Drivers
 from stormscale.features.drivers import make_drivers
 from stormscale.progress import progress
@@ -144,6 +144,6 @@ def _covering(lives: Mapping[str, Drivers], times: pd.DatetimeIndex) -> dict[str
     if short := [name for name, life in lives.items() if not times.isin(life.times).all()]:
         log.warning(
             "%d of %d members do not cover all of %s (%s). Each counts only in the hours that it covers.",
-            *(len(short), len(lives), _span(times), ", ".join(short[:8]) + ", …" * (len(short) > 8)),
+            *(len(short), len(lives), _span(times), listing(short, 8)),
         )
     return members

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stormscale import storage
 from stormscale.errors import InputError
-from stormscale.workspace import stores
+from stormscale.workspace import drafts, stores
 from stormscale.workspace.exports import write_csv
 from stormscale.workspace.versions import stamp
 
@@ -107,7 +107,7 @@ def write_zarr(dataset: xr.Dataset, url: str) -> None:
     for name in {"point", "member"} & set(dataset.dims):
         names = dataset[name].to_numpy().tolist()
         dataset = dataset.assign_coords({name: (name, range(len(names)), {"names": names})})
-    with stores.drafting(url, overwrite=True) as draft:
+    with drafts.drafting(url, overwrite=True) as draft:
         stores.write_dataset(dataset, draft)
 
 
@@ -115,7 +115,7 @@ def check_place(url: str, *, overwrite: bool) -> None:
     """Refuse to write over a folder, unless it is an earlier prediction or a store to `overwrite`."""
     storage.check_access(url)
     if url.endswith(".zarr"):
-        stores.check_vacant(url, overwrite=overwrite or _is_prediction(url))
+        drafts.check_vacant(url, overwrite=overwrite or _is_prediction(url))
     elif storage.filesystem(url).isdir(url):
         raise InputError(f"{url} is a folder. Give the name of a file.")
 

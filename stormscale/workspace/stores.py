@@ -9,12 +9,8 @@ from __future__ import annotations
 import itertools
 import json
 import math
-import os
-import re
-import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +21,7 @@ from numcodecs import blosc
 from numpy.typing import NDArray
 
 from stormscale import storage
-from stormscale.errors import DamagedError, InputError
+from stormscale.errors import DamagedError
 from stormscale.geo.grid import Grid
 
 if TYPE_CHECKING:
@@ -48,7 +44,6 @@ CHUNK_VALUES = 2**19  # 2 MB before compression: worth a request to S3, and litt
 BLOCK_VALUES = 2**21  # What a writer holds of one variable at a time.
 CHUNK_FRAMES = 32
 
-_STORE_ENTRY = re.compile(r"([^/]+/)?(zarr\.json|c(\.\d+)*|\.DS_Store)")
 
 blosc.use_threads = False  # Its pool is global, and callers have threads of their own.
 
@@ -169,7 +164,7 @@ def _encode(metadata: Mapping[str, Any]) -> bytes:
 
 
 def write_dataset(dataset: xr.Dataset, url: str) -> None:
-    """Write numbers and times (UTC) as a new store. Where something may lie already, use `drafting`."""
+    """Write numbers and times (UTC) as a new store. Where something may lie already, use `drafts`."""
     writer = Writer(url)
     for name, variable in dataset.variables.items():
         values, attributes = variable.to_numpy(), dict(variable.attrs)
@@ -181,56 +176,6 @@ def write_dataset(dataset: xr.Dataset, url: str) -> None:
             attributes["coordinates"] = " ".join(labels)
         writer.add(str(name), tuple(map(str, variable.dims)), values, attributes)
     writer.finish(dataset.attrs)
-
-
-def check_vacant(url: str, *, overwrite: bool) -> None:
-    """Refuse a place where something lies, unless it is a store, whole or not, and `overwrite` is set."""
-    if storage.is_remote(url) and url.count("/") < 3:
-        raise InputError(f"{url} is a whole bucket. Name a store in it, such as {url}/wind.zarr.")
-    occupied = False
-    for name in _contents(url):
-        occupied = True
-        if not _STORE_ENTRY.fullmatch(name):
-            raise InputError(
-                f"{url} exists and is not a store of ours, so it is left alone. Choose another name."
-            )
-    if occupied and not overwrite:
-        raise InputError(f"{url} exists. Choose another name, or replace it with --overwrite.")
-
-
-def _contents(url: str) -> Iterator[str]:
-    """The files at or below `url`, relative to it."""
-    if storage.is_remote(url):
-        return (f"s3://{key}".removeprefix(f"{url}/") for key in storage.filesystem(url).find(url))
-    paths = itertools.chain([Path(url)], Path(url).rglob("*"))
-    return (path.relative_to(url).as_posix() for path in paths if path.is_file())
-
-
-@contextmanager
-def drafting(url: str, *, overwrite: bool) -> Iterator[str]:
-    """Yield a hidden place beside `url` to write a store in, and move it there once it is whole."""
-    check_vacant(url, overwrite=overwrite)
-    url = url if storage.is_remote(url) else os.path.realpath(url)
-    folder, _, name = url.rpartition("/")
-    draft = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}.part"
-    try:
-        yield draft
-        check_vacant(url, overwrite=overwrite)
-        storage.remove(f"{url}/zarr.json")
-        storage.remove(url)
-        _move(draft, url)
-    finally:
-        storage.remove(draft)
-
-
-def _move(draft: str, url: str) -> None:
-    if not storage.is_remote(url):
-        Path(draft).rename(url)
-        return
-    fs = storage.filesystem(url)
-    with ThreadPoolExecutor(16) as pool:
-        for batch in set(_contents(draft)) - {"zarr.json"}, ["zarr.json"]:
-            list(pool.map(lambda key: fs.cp_file(f"{draft}/{key}", f"{url}/{key}"), batch))
 
 
 def open_group(url: str) -> zarr.Group:

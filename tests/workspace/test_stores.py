@@ -7,7 +7,7 @@ import xarray as xr
 
 from stormscale import InputError, storage
 from stormscale.errors import DamagedError
-from stormscale.workspace import stores
+from stormscale.workspace import drafts, stores
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def dataset(monkeypatch):
 
 
 def write(dataset, url, overwrite=False):
-    with stores.drafting(url, overwrite=overwrite) as draft:
+    with drafts.drafting(url, overwrite=overwrite) as draft:
         stores.write_dataset(dataset, draft)
     return url
 
@@ -58,7 +58,7 @@ def test_a_store_is_replaced_only_when_asked_and_only_by_a_whole_one(dataset, pl
     url = write(dataset, f"{place}/wind.zarr")
     with pytest.raises(InputError, match="--overwrite"):
         write(dataset, url)
-    with pytest.raises(KeyboardInterrupt), stores.drafting(url, overwrite=True) as draft:  # noqa: PT012
+    with pytest.raises(KeyboardInterrupt), drafts.drafting(url, overwrite=True) as draft:  # noqa: PT012
         stores.Writer(draft).add("half", ("time",), np.ones(3), {})
         raise KeyboardInterrupt
     xr.testing.assert_identical(stores.open_store(url).load(), dataset)

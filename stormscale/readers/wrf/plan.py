@@ -1,7 +1,7 @@
 """Which frame stands for each time, among restarts and overlapping cycles."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -198,21 +198,14 @@ def _steps_back(by_time: dict[int, list[Frame]]) -> dict[int, Frame]:
 
 def _remarks(
     scans: Sequence[Scan], frames: Sequence[Frame], fields: frozenset[str], *, moving: bool
-) -> list[str]:
-    cycles = Counter(frame.cycle for frame in frames)
-    partial = sorted({name for scan in scans for name in scan.setup.fields} - fields)
-    missing = gaps([frame.time for frame in frames])
-    remarks = {
-        f"The frames come from {len(cycles)} runs with different starts, taken as forecast cycles.": len(
-            cycles
-        )
-        > 1,
-        "The nest moves, so lat and lon change with time.": moving,
-        f"Left out {', '.join(partial)}, which only some files have.": partial,
-        "Some files do not say when their run began, so leads count from the first frame.": not all(
-            scan.setup.cycle for scan in scans
-        ),
-    }
-    return [text for text, applies in remarks.items() if applies] + (
-        [describe_gaps(missing)] if missing else []
-    )
+) -> Iterator[str]:
+    if (cycles := len({frame.cycle for frame in frames})) > 1:
+        yield f"The frames come from {cycles} runs with different starts, taken as forecast cycles."
+    if moving:
+        yield "The nest moves, so lat and lon change with time."
+    if partial := sorted({name for scan in scans for name in scan.setup.fields} - fields):
+        yield f"Left out {', '.join(partial)}, which only some files have."
+    if not all(scan.setup.cycle for scan in scans):
+        yield "Some files do not say when their run began, so leads count from the first frame."
+    if missing := gaps([frame.time for frame in frames]):
+        yield describe_gaps(missing)

@@ -73,9 +73,8 @@ def _read(folder: Folder, url: str, layout: TableLayout) -> dict[str, Any]:
     try:
         records = read_records(url, layout)
     except InputError as error:
-        if isinstance(
-            error.__context__, OSError
-        ):  # This may pass with no change to the file, so is not kept.
+        # This may pass with no change to the file, so it is not kept.
+        if isinstance(error.__context__, OSError):
             raise
         return {"records": [], "error": str(error)}
     described = []

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from stormscale.errors import InputError
+from stormscale.errors import InputError, listing
 from stormscale.forecast.skill import mean_against_peak, ranking
 from stormscale.stages.benchmark.records import Record
 from stormscale.workspace.folders import Folder
@@ -89,15 +89,10 @@ def _notices(records: Sequence[Record], described: pd.DataFrame) -> Iterator[str
     yield from (
         f"{record.name}: dropped {record.about['dropped']}." for record in records if record.about["dropped"]
     )
-    if own := _listed(described.record[described.clock == "own"]):
+    if own := listing(described.record[described.clock == "own"].unique(), 3):
         yield f"The times of {own} have no zone, so they keep their own clock, written without Z."
-    if missed := _listed(described.record[~described.peak_in_test]):
+    if missed := listing(described.record[~described.peak_in_test].unique(), 3):
         yield f"The test span misses the strongest wind of {missed}. A longer one (3:1:6) may hold it."
-
-
-def _listed(names: pd.Series) -> str:
-    distinct = list(names.unique())
-    return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3} more" if len(distinct) > 3 else "")
 
 
 def load_tables(result: Result) -> dict[str, pd.DataFrame]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from stormscale.errors import InputError
+from stormscale.errors import InputError, about
 from stormscale.features.matching import Run
 from stormscale.pipeline.wrf import Wrf
 from stormscale.readers.wrf.scan import make_request
@@ -56,7 +56,7 @@ def run(job: Job, study: Result) -> Archive:
         log.warning("%s", notice)
     for label, reasons in ("SET ASIDE", ledger.set_aside), ("Waiting for", ledger.waiting):
         for name, reason in reasons.items():
-            log.warning("%s %s", label, _about(name, reason))
+            log.warning("%s %s", label, about(name, reason))
     stores = dict(sorted(ledger.stores.items()))
     ingredients = VERSION, study.key, [store.key for store in stores.values()], ledger.notices
     step = Step(
@@ -87,13 +87,9 @@ def _match(_: Folder, runs: Sequence[Run], study: Result) -> Matches:
     return match_runs(runs, candidates(study))
 
 
-def _about(name: str, reason: str) -> str:
-    return reason if reason.startswith(name) else f"{name}: {reason}"
-
-
 def _why_empty(settings: Wrf, ledger: Ledger) -> str:
     sources = ", ".join(settings.files)
-    reasons = [_about(*entry) for entry in (ledger.set_aside | ledger.waiting).items()] + ledger.notices
+    reasons = [about(*entry) for entry in (ledger.set_aside | ledger.waiting).items()] + ledger.notices
     if not reasons:
         return f"{sources}: no file matches. Correct files under [wrf]."
     more = [f"… and {len(reasons) - NAMED_REASONS} more."] * (len(reasons) > NAMED_REASONS)

@@ -80,9 +80,8 @@ class Ledger:
         try:
             plan = make_plan(scans, self._settings.spin_up_hours)
         except InputError as error:
-            (self.waiting if is_recent and isinstance(error, UnfinishedError) else self.set_aside)[storm] = (
-                str(error)
-            )
+            may_grow = is_recent and isinstance(error, UnfinishedError)
+            (self.waiting if may_grow else self.set_aside)[storm] = str(error)
             return None
         earlier = self.stores.get(storm)
         if earlier and _would_lose_hours(earlier, sources, plan):

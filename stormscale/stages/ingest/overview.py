@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stormscale.errors import listing
 from stormscale.features.matching import Track, by_storm, drift_km
 from stormscale.geo.grid import Grid
 from stormscale.stages.study import candidates
@@ -15,19 +16,18 @@ from stormscale.workspace.results import Result
 
 log = logging.getLogger(__name__)
 
-NAMED_STORMS = 3
 
-
-def storm_notices(results: Iterable[Result]) -> list[str]:
+def shared_notices(by_storm: Mapping[str, Iterable[str]]) -> list[str]:
     """Each notice once, with the storms that it is about."""
     storms = defaultdict(list)
-    for result in results:
-        for notice in result.summary.get("notices", ()):
-            storms[notice].append(result.key.name)
-    return [
-        f"{', '.join(names) if len(names) <= NAMED_STORMS else f'Each of {len(names)} storms'}: {notice}"
-        for notice, names in storms.items()
-    ]
+    for storm, notices in by_storm.items():
+        for notice in notices:
+            storms[notice].append(storm)
+    return [f"{listing(names, 3)}: {notice}" for notice, names in storms.items()]
+
+
+def storm_notices(stores: Iterable[Result]) -> list[str]:
+    return shared_notices({store.key.name: store.summary.get("notices", ()) for store in stores})
 
 
 def compare(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stormscale import storage
-from stormscale.errors import InputError
+from stormscale.errors import InputError, listing
 from stormscale.features.cases import Drivers
 from stormscale.features.diagnosis import diagnose
 from stormscale.features.drivers import hourly_frames, hourly_reports, usable_hours
@@ -25,6 +25,7 @@ from stormscale.readers.series import describe_dropped
 from stormscale.readers.wrf.convert import sample_wind
 from stormscale.readers.wrf.plan import Plan
 from stormscale.stages.ingest.inspection import inspect_archive
+from stormscale.stages.ingest.overview import shared_notices
 from stormscale.stages.study import inputs
 from stormscale.surrogate.point.sites import find_points
 
@@ -91,15 +92,9 @@ def _runs(pipeline: Pipeline, findings: Findings) -> tuple[pd.DataFrame, dict[st
             return tracks, {}
         plans, problems, notices = inspect_archive(pipeline.wrf, candidates)
         findings.problems += problems
-        findings.notices += [*notices, *_plan_notices(plans)]
+        findings.notices += [*notices, *shared_notices({storm: plans[storm].notices for storm in plans})]
         return tracks, plans
     return tracks, {}
-
-
-def _plan_notices(plans: Mapping[str, Plan]) -> list[str]:
-    notices = dict.fromkeys(notice for plan in plans.values() for notice in plan.notices)
-    about = {notice: [storm for storm, plan in plans.items() if notice in plan.notices] for notice in notices}
-    return [f"{inputs.listing(storms, 3)}: {notice}" for notice, storms in about.items()]
 
 
 def _reports(pipeline: Pipeline, findings: Findings) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
@@ -173,7 +168,7 @@ def _stations(
     if reports is not None and len(silent) == len(stations):
         findings.problems.append(inputs.NO_REPORTS)
     elif reports is not None and len(silent):
-        findings.notices.append(f"No report during any run: {inputs.listing(silent)}.")
+        findings.notices.append(f"No report during any run: {listing(silent)}.")
 
 
 def _records(settings: Benchmark, findings: Findings) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stormscale import storage
-from stormscale.errors import InputError, suggestion
+from stormscale.errors import InputError, listing, suggestion
 from stormscale.features.agencies import convert
 from stormscale.geo.grid import Grid
 from stormscale.pipeline.inputs import Observations, Stations, Storms, TableLayout
@@ -102,8 +102,3 @@ def locate_stations(stations: pd.DataFrame, grid: Grid) -> tuple[pd.DataFrame, l
     outside = stations["name"][~inside]
     notices = [f"Outside the domain, and left out: {listing(outside)}."] if len(outside) else []
     return stations.assign(x=x, y=y)[inside].sort_values("station", ignore_index=True), notices
-
-
-def listing(names: Iterable[str], most: int = 25) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

@@ -26,7 +26,7 @@ def make(job: Job, corpus: Corpus, section: Surrogate) -> Result:
     key = corpus.key("field", section.trials, section.members, section.steps)
     if result := job.find(key):
         return result
-    from stormscale.surrogate.field.search import Budget, search
+    from stormscale.surrogate.field.search import default_steps, search
 
     def run_rung(candidates: list[Settings], steps: int) -> list[float]:
         trials = [_step(corpus, f"field-trial-{n}", one, steps, 0) for n, one in enumerate(candidates)]
@@ -36,7 +36,7 @@ def make(job: Job, corpus: Corpus, section: Surrogate) -> Result:
     (size,) = job.make(
         "field, size", [Step(corpus.key("field-size"), _measure, (corpus,))], job.cluster.compute
     )
-    steps = Budget(section.trials, section.members, section.steps).steps_for(size.summary["cell_hours"])
+    steps = section.steps or default_steps(size.summary["cell_hours"])
     best, history = search(section.trials, steps, run_rung)
     finals = [_step(corpus, f"field-member-{seed}", best, steps, seed) for seed in range(section.members)]
     members = job.make("field, members", finals, job.cluster.map)

@@ -31,16 +31,9 @@ class Settings:
 RANGES = {"learning_rate": (0.005, 0.015), "weight_decay": (0.015, 0.06), "cell_decay": (0.1, 1.0)}
 
 
-@dataclass(frozen=True)
-class Budget:
-    """`steps` are those of one member; without them they grow with the archive."""
-
-    trials: int = 6
-    members: int = 8
-    steps: int | None = None
-
-    def steps_for(self, cell_hours: int) -> int:
-        return self.steps or int(np.clip(PASSES * cell_hours // (BATCH_HOURS * BATCH_CELLS), *STEPS))
+def default_steps(cell_hours: int) -> int:
+    """Those of one member, which grow with the archive."""
+    return int(np.clip(PASSES * cell_hours // (BATCH_HOURS * BATCH_CELLS), *STEPS))
 
 
 def search(
