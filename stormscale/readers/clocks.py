@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from stormscale.readers.rows import Rows
 from stormscale.readers.tables import Table
 from stormscale.readers.times import FORMATS, AmbiguousDatesError, Times, outside_years, read_times, to_utc
 
-_JOINTS = {1: (), 2: (" ",), 4: ("-", "-", " "), 5: ("-", "-", " ", ":")}
+_JOINTS = {1: (), 2: (" ",), 3: (" ", ":"), 4: ("-", "-", " "), 5: ("-", "-", " ", ":")}
 _ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
@@ -27,12 +28,10 @@ class Clock:
     utc: bool = False
 
     @classmethod
-    def of(cls, table: Table, default_zone: str | None = None) -> "Clock":
+    def of(cls, table: Table) -> "Clock":
         columns = _time_columns(table)
         stated = ZONE_IN_NAME.search(" ".join(f"{column} {table.units[column]}" for column in columns))
-        return cls(
-            columns, (stated[0] if stated else table.layout.timezone) or table.known.timezone or default_zone
-        )
+        return cls(columns, (stated[0] if stated else table.layout.timezone) or table.known.timezone)
 
     def read(self, rows: Rows) -> tuple[Times, "Clock"]:
         """The times, NaT where unreadable and in UTC if their zone is known; and the clock they showed."""
@@ -47,8 +46,8 @@ class Clock:
             rows.fail(
                 int(rows.filled(self.columns).argmax()),
                 self.columns[0],
-                f"and no date tells whether the {parts} comes first. "
-                f"Say which with --date-format, or date_format in the pipeline file: {choices}.",
+                f"and no date tells whether the {parts} comes first. Write dates as 2016-09-27, "
+                f"or say which with --date-format, or date_format in the pipeline file: {choices}.",
             )
         known = ~np.isnat(reading.times)
         zoned = self.utc or bool(reading.zoned[known].any())
@@ -72,7 +71,7 @@ class Clock:
         if len(self.columns) == 1:
             return rows.cells[self.columns[0]].combine_chunks()
         joined, *others = (pc.utf8_trim_whitespace(rows.text(column)) for column in self.columns)
-        if len(others) == 1:  # A workbook's date comes with a midnight of its own.
+        if len(others) <= 2:  # A workbook's date comes with a midnight of its own.
             joined = pc.replace_substring_regex(joined, r"[ T]00:00:00(\.0+)?$", "")
         for joint, part in zip(_JOINTS[len(self.columns)], others, strict=True):
             joined = pc.binary_join_element_wise(joined, pc.utf8_lpad(part, 2, "0"), joint)
@@ -87,11 +86,12 @@ def _time_columns(table: Table) -> tuple[str, ...]:
         return day, time
     if time:
         return (time,)
-    parts = [
-        table.find(part) for part in (("date", "hour") if day else ("year", "month", "day", "hour", "minute"))
-    ]
-    if all(parts[:4]):
-        return tuple(filter(None, parts))
+    parts = [table.find(part) for part in (("date", "hour") if day else ("year", "month", "day", "hour"))]
+    if all(parts):
+        # Anywhere but after the hour, "min" is a minimum.
+        after = dict(pairwise(table.names)).get(parts[-1] or "", "")
+        minute = after if after.casefold() in ("min", "mm") else table.find("minute")
+        return tuple(filter(None, (*parts, minute)))
     unnamed = (name for name in table.names if re.fullmatch(r"column \d+", name) and _has_dates(table, name))
     if only := day or next(unnamed, None):
         return (only,)

@@ -5,14 +5,12 @@ import io
 from datetime import datetime, timedelta
 from zipfile import BadZipFile, ZipFile
 
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from stormscale import storage
 from stormscale.errors import InputError
 from stormscale.readers import limits
 
-# What Excel saves text as, around the typhoon basin and in the West.
-ENCODINGS = ["utf_8", "utf_16", "cp950", "cp1252", "cp932", "gb18030", "cp949", "cp1251"]
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -36,16 +34,13 @@ def to_utf8(content: bytes, url: str, encoding: str | None) -> tuple[bytes, str]
             return content.decode(encoding).removeprefix("\ufeff").encode(), encoding
         except UnicodeError as error:
             raise InputError(f"{url} is not in the encoding {encoding}: {error}.") from None
-    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=1)
-    if not (match := min(matches, key=_doubt, default=None)):
-        raise InputError(f"{url} is not text in a known encoding. Save it as UTF-8, or set `encoding`.")
+    # Only Unicode shows in the bytes: a short name fits Big5, GBK and Korean alike.
+    if (match := from_bytes(content, cp_isolation=["utf_8", "utf_16"], threshold=1).best()) is None:
+        raise InputError(
+            f"{url} is not UTF-8 or UTF-16 text. Save it as CSV UTF-8, or name its code page with "
+            "--encoding, or encoding in the pipeline file: big5, gbk, cp932, cp949 or cp1252, for example."
+        )
     return content if match.encoding == "utf_8" and not match.bom else str(match).encode(), match.encoding
-
-
-def _doubt(match: CharsetMatch) -> tuple[bool, float, float, int]:
-    """Valid UTF-8 is hardly ever anything else. Where a short name fits several, order decides."""
-    place = min(map(ENCODINGS.index, match.could_be_from_charset))
-    return place > 0, match.chaos, -match.coherence, place
 
 
 def _workbook_text(content: bytes, url: str) -> str:

@@ -30,6 +30,7 @@ class Header(NamedTuple):
     decimal: str
     lines: int
     size: int
+    title: str
 
 
 def find_header(text: bytes, url: str, expected: Iterable[str]) -> Header:
@@ -48,9 +49,8 @@ def find_header(text: bytes, url: str, expected: Iterable[str]) -> Header:
     units = rows[top + 1] if top + 1 < len(rows) and _holds_units(rows[top + 1]) else []
     start = top + 1 + max(known.rows_below, bool(units))
     decimal = _decimal_mark(cell for row in rows[start:] for cell in row)
-    return Header(
-        column_units(names, units), known, separator, decimal, start, len("".join(lines[:start]).encode())
-    )
+    size, title = len("".join(lines[:start]).encode()), "".join(lines[:top])
+    return Header(column_units(names, units), known, separator, decimal, start, size, title)
 
 
 def split_rows(text: str, separator: str, url: str) -> Iterator[list[str]]:

@@ -1,5 +1,6 @@
 """A table's cells as labels, numbers in our units, and times."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -29,6 +30,8 @@ from stormscale.readers.units import (
     unit_key,
 )
 
+log = logging.getLogger(__name__)
+
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
@@ -55,7 +58,7 @@ class Rows:
         cls, table: Table, columns: Iterable[str | None], times: Sequence[str] = (), *, lenient: bool = False
     ) -> "Rows":
         kinds = dict.fromkeys(filter(None, columns), REPEATING) | dict.fromkeys(times, pa.string())
-        cells = table.cells(kinds, lenient=lenient)
+        cells = table.cells(kinds, lenient=lenient, growing=bool(times))
         limits.check(table.url, len(cells), limits.ROWS, "rows")
         return cls(table, cells, np.arange(len(cells)) + table.first_line)
 
@@ -64,6 +67,15 @@ class Rows:
 
     def where(self, keep: Mask) -> "Rows":
         return self if keep.all() else replace(self, cells=self.cells.filter(keep), lines=self.lines[keep])
+
+    def without(self, notes: Mask, lack: str) -> "Rows":
+        """Leave out notes and totals. A row half filled in looks the same, so any with text is named."""
+        out = self.where(notes)
+        written = np.any([out.labels(column) != "" for column in out.cells.column_names], axis=0)
+        if lines := out.lines[written].tolist():
+            shown = ", ".join(map(str, lines[:10])) + f" and {len(lines) - 10:,} more" * (len(lines) > 10)
+            log.warning("%s, line %s: left out for want of %s.", self.table.url, shown, lack)
+        return self.where(~notes)
 
     def refuse(self, bad: Mask, column: str, cause: str) -> None:
         """Raise for the first of the `bad` rows, if there is one."""
@@ -156,6 +168,11 @@ class Rows:
         if table.known.wind_unit:
             return SPEED[unit_key(table.known.wind_unit)]
         if _is_own(column, ours, table.names) and not _looks_like_unit(table.units[column]):
+            if other := _other_speed_unit(table):
+                raise InputError(
+                    f"{table.url}: {column} has no unit, and the file mentions {other}. Give its unit with "
+                    f'--units, in the pipeline file, or in the header, as in "{column} ({other})".'
+                )
             return SPEED["ms"]
         raise InputError(
             f"{table.url}: the column {column} has no known unit. Give one of {names}: with --units, "
@@ -238,6 +255,16 @@ def _is_own(column: str, ours: str, names: Sequence[str]) -> bool:
     if column_key(column) == "wind_speed" and "wind_speed" not in column.lower():
         return "wind_from_direction" in map(column_key, names)
     return column_key(column) in (ours, *_OWN_WINDS)
+
+
+def _other_speed_unit(table: Table) -> str | None:
+    """A unit other than m/s in the title, in another column's header, or in a column of units."""
+    words = [*re.findall(r"[A-Za-z/]+", table.title), *table.units.values()]
+    for name in table.names:
+        if column_key(name).endswith(("unit", "units")):
+            words += Rows.of(table, [name], lenient=True).groups(name)[0]
+    units = (SPEED.get(unit_key(word)) for word in words)
+    return next((unit.name for unit in units if unit and unit.scale != 1), None)
 
 
 def _looks_like_unit(note: str) -> bool:

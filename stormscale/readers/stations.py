@@ -1,7 +1,10 @@
 """Lists of stations, of points and of storms."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from stormscale.errors import InputError
 from stormscale.pipeline.inputs import TableLayout
@@ -9,6 +12,7 @@ from stormscale.readers.clocks import Clock
 from stormscale.readers.layouts import check_columns, slug
 from stormscale.readers.rows import Rows
 from stormscale.readers.tables import Source, Table, read_table
+from stormscale.readers.times import AmbiguousDatesError, read_times
 
 STATION_COLUMNS = ("station", "name", "lat", "lon", "elevation_m")
 
@@ -42,7 +46,9 @@ def read_storms(source: Source) -> pd.DataFrame:
     label, year = table.require("storm", "name"), table.find("year")
     days = {ours: table.find(ours) for ours in ("first_day", "last_day")}
     rows = Rows.of(table, [label, year, *days.values()])
-    rows = rows.where(rows.filled(filter(None, [label, year, *days.values()])) & (rows.labels(label) != ""))
+    rows = rows.without(
+        ~rows.filled(rows.cells.column_names) | (rows.labels(label) == ""), "a year or a name"
+    )
     if not len(rows):
         raise InputError(
             f"{table.url} lists no storm. Give each a year and a name, or call it as in 2016-megi."
@@ -60,11 +66,15 @@ def read_storms(source: Source) -> pd.DataFrame:
 
 def _days(rows: Rows, columns: list[str | None]) -> np.ndarray:
     days = np.full((len(rows), len(columns)), np.datetime64("NaT"), "datetime64[ns]")
-    for index, column in enumerate(columns):
-        if column:
-            clock = Clock((column,), "UTC")
-            days[:, index], _ = clock.read(rows)
-            clock.refuse_unread(rows, np.isnat(days[:, index]) & (rows.labels(column) != ""))
+    named = {index: column for index, column in enumerate(columns) if column}
+    order = None
+    if named:  # A date in either column may tell the day from the month.
+        with suppress(AmbiguousDatesError):
+            _, order = read_times(pa.concat_arrays([rows.text(column) for column in named.values()]))
+    for index, column in named.items():
+        clock = Clock((column,), "UTC", order)
+        days[:, index], _ = clock.read(rows)
+        clock.refuse_unread(rows, np.isnat(days[:, index]) & (rows.labels(column) != ""))
     return days
 
 
@@ -74,7 +84,7 @@ def _places(table: Table, ours: str, label: str, others: list[str | None]) -> tu
     labels = pd.Series(rows.labels(label), dtype=object).str.casefold()
     # A place may lack a coordinate, which is an error; a note, a total or a repeated header is no place.
     noted = (rows.labels(lat) == "") & (rows.labels(lon) == "") & ~labels.str.fullmatch(r"[\w.-]+( \w+)?")
-    rows = rows.where(~(noted | labels.isin(["total", "sum", label.casefold()])).to_numpy(bool))
+    rows = rows.without((noted | labels.isin(["total", "sum", label.casefold()])).to_numpy(bool), "a place")
     if not len(rows):
         raise InputError(f"{table.url} has no rows below its header.")
     places = pd.DataFrame({ours: rows.labels(label)})

@@ -28,6 +28,7 @@ class Table:
 
     `body` is its rows: UTF-8 from line `first_line` on, or what Parquet held.
     `units` holds what the header says of each column's unit, by the column's name.
+    `title` is the text above the header.
     """
 
     url: str
@@ -39,6 +40,7 @@ class Table:
     decimal: str = "."
     first_line: int = 1
     encoding: str = "utf-8"
+    title: str = ""
 
     @property
     def names(self) -> list[str]:
@@ -77,8 +79,13 @@ class Table:
                 return found[0]
         raise InputError(f"{self.url} has no column {theirs!r}. {suggestion(theirs, self.names)}")
 
-    def cells(self, kinds: dict[str, pa.DataType], *, lenient: bool = False) -> pa.Table:
-        """These columns, a row for each line. A line with too many cells is an error unless `lenient`."""
+    def cells(
+        self, kinds: dict[str, pa.DataType], *, lenient: bool = False, growing: bool = False
+    ) -> pa.Table:
+        """These columns, a row for each line. A line with too many cells is an error unless `lenient`.
+
+        The writer of a `growing` table may be in the middle of its last line, which is then left out.
+        """
         wanted = list(kinds)
         if isinstance(self.body, pa.Table):
             return self.body.select(wanted)
@@ -91,7 +98,8 @@ class Table:
             )
         except pa.ArrowInvalid:
             places = [self.names.index(name) for name in wanted]
-            rows = [[row[place] for place in places] for row in self._padded(bytes(self.body), lenient)]
+            body = self._finished(bytes(self.body)) if growing else bytes(self.body)
+            rows = [[row[place] for place in places] for row in self._padded(body, lenient)]
             return pa.table(
                 {name: pa.array([row[i] for row in rows], pa.string()) for i, name in enumerate(wanted)}
             )
@@ -101,14 +109,13 @@ class Table:
             return body
         return b"\n".join(b" ".join(line.split()) for line in bytes(body).splitlines())
 
+    def _finished(self, body: bytes) -> bytes:
+        whole = body[: max(body.rfind(b"\n"), body.rfind(b"\r")) + 1]
+        last = next(split_rows(body[len(whole) :].decode(errors="ignore"), self.separator, self.url), [])
+        return whole if len(last) < len(self.names) else body
+
     def _padded(self, body: bytes, lenient: bool) -> Iterator[list[str]]:
         width = len(self.names)
-        whole = body[: max(body.rfind(b"\n"), body.rfind(b"\r")) + 1]
-        if (
-            len(next(split_rows(body[len(whole) :].decode(errors="ignore"), self.separator, self.url), []))
-            < width
-        ):
-            body = whole  # Its writer is in the middle of the last line.
         for line, row in enumerate(
             split_rows(body.decode(errors="ignore"), self.separator, self.url), self.first_line
         ):
@@ -152,7 +159,16 @@ def _from_text(text: bytes, url: str, layout: TableLayout, encoding: str = "utf-
     head = find_header(text, url, layout.columns.values())
     body = memoryview(text)[head.size :]
     return Table(
-        url, layout, head.units, body, head.known, head.separator, head.decimal, head.lines + 1, encoding
+        url,
+        layout,
+        head.units,
+        body,
+        head.known,
+        head.separator,
+        head.decimal,
+        head.lines + 1,
+        encoding,
+        head.title,
     )
 
 

@@ -30,7 +30,7 @@ _UP_TO_HOUR = re.compile(
 )
 _COMPACT = re.compile(r"(\d{4})()(\d\d)(\d\d)()(?:[t _]?(\d\d)(\d\d(?:\d\d)?)?(z)?)?")
 _PAST_HOUR = re.compile(r"([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?(?:m\.?)?)? ?(\S*)")
-_PLAIN_NUMBER = r"^[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?$"
+_PLAIN_NUMBER = r"^[0-9]+([.,][0-9]+)?([eE]\+?[0-9]+)?$"
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 
 # Plain numbers that are times: their range, the seconds in their unit, their zero and whether they are UTC.
@@ -108,7 +108,7 @@ def _counted(cells: pa.Array) -> Reading | None:
     numbers = [text for text in map(str.strip, cells[:200].to_pylist()) if re.fullmatch(_PLAIN_NUMBER, text)]
     if not numbers or not np.isnat(_Spelled.of(pa.array(numbers)).read("ymd").times).any():
         return None
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), ",", ".")
     values = pc.if_else(pc.match_substring_regex(cells, _PLAIN_NUMBER), cells, None).cast(pa.float64())
     values = values.to_numpy(zero_copy_only=False)
     if np.isnan(values).mean() > 0.5:

@@ -1,6 +1,7 @@
 """Tracks that come as tables: IBTrACS, and plain ones with our columns."""
 
 import re
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -17,6 +18,8 @@ DATED = r"^((?:18|19|20|21)\d\d)-(.+)"
 MEASURES = ["lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km"]
 
 LABELS = ("storm", "name", "year", "member", "agency")
+
+_LOCAL = re.compile(r"local|asia/|(?<![a-z])(?:[a-z]st|lt|hkt|pht)(?![a-z])", re.IGNORECASE)
 
 # Whose columns of IBTrACS a storm takes: those of the first agency here that gives it a wind.
 _QUADRANTS = ("R34_NE", "R34_SE", "R34_SW", "R34_NW")
@@ -41,12 +44,18 @@ def parse_table(table: Table) -> pd.DataFrame:
 
 
 def _timed(table: Table, columns: list[str | None], place: list[str]) -> tuple[Rows, np.ndarray]:
-    """The rows that are fixes, and their times. Tracks are in UTC the world over."""
-    clock = Clock.of(table, default_zone="UTC")
+    """The rows that are fixes, and their times. Tracks are in UTC unless their header says otherwise."""
+    clock = Clock.of(table)
     rows = Rows.of(table, columns, clock.columns)
-    rows = rows.where(rows.filled(clock.columns) & rows.filled(place))
-    times, _ = clock.read(rows)
+    rows = rows.without(~(rows.filled(clock.columns) & rows.filled(place)), "a time or a place")
+    local = next((name for name in clock.columns if _LOCAL.search(f"{name} {table.units[name]}")), None)
+    times, clock = (clock if local or clock.zone else replace(clock, zone="UTC")).read(rows)
     clock.refuse_unread(rows, np.isnat(times))
+    if not clock.utc:
+        raise InputError(
+            f'{table.url}: {local} is on a local clock. Give its offset in the header, as in "time (UTC+8)", '
+            "or set timezone under [storms] in the pipeline file."
+        )
     return rows, times
 
 

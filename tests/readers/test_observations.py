@@ -74,7 +74,9 @@ def test_ndbc_gives_its_own_zone_and_units(data):
 
 def test_a_big5_file_of_wet_hours_has_its_midnights_and_its_dry_hours(data):
     layout = TableLayout(
-        timezone="UTC+8", columns={"time": "accu_end_time", "precipitation_amount": "accu_value"}
+        encoding="big5",
+        timezone="UTC+8",
+        columns={"time": "accu_end_time", "precipitation_amount": "accu_value"},
     )
     banqiao = pd.DataFrame({"station": ["466880"], "name": ["Banqiao"]})
     reports = read_observations(data / "formats/stations/rain_big5.csv", layout, banqiao)

@@ -1,5 +1,7 @@
 """A file as people save it gives the same numbers as a clean one, or a message."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers import limits
 from stormscale.readers.anemometers import read_record
 from stormscale.readers.stations import read_points, read_stations, read_storms
+from stormscale.readers.tracks import read_tracks
 
 CLEAN = "time,mean,peak\n2023-09-13 23:50,9.5,12.25\n2023-09-14 00:00,10,14.5\n2023-09-14 00:10,11.5,15\n"
 HEADER, *ROWS = CLEAN.splitlines()
@@ -34,6 +37,12 @@ SAVED = {
     "a separator after each row": "\n".join([HEADER, *(f"{row}," for row in ROWS)]),
     "a last line being written": f"{CLEAN}2023-09-14 00:20,1",
     "date and time apart": CLEAN.replace("time", "Date,Time").replace(" ", ","),
+    "date, hour and minute apart": CLEAN.replace("time", "date,hour,minute")
+    .replace(" ", ",")
+    .replace(":", ","),
+    "five parts of a time": re.sub("[- :]", ",", CLEAN.replace("time", "year,month,day,hour,min")),
+    "day numbers with decimal commas": "time;mean;peak\n"
+    "45182,993056;9,5;12,25\n45183;10;14,5\n45183,006944;11,5;15\n",
     "a power cut's zeros": CLEAN.replace("14.5\n", "14.5\n\0\0\0\0"),
     "other names with units": CLEAN.replace(HEADER, "Timestamp,Wind speed [m/s],Gust (m s-1)"),
 }
@@ -68,8 +77,6 @@ def test_workbooks_and_parquet_read_like_text(tmp_path, writer):
         ("Zoë-Mölô", "utf-8"),
         ("臺北", "utf-8-sig"),
         ("基隆", "utf-16"),
-        ("Saint-Benoît", "cp1252"),
-        ("臺北氣象站", "cp950"),
     ],
 )
 def test_names_survive_excels_encodings(tmp_path, name, encoding):
@@ -77,9 +84,14 @@ def test_names_survive_excels_encodings(tmp_path, name, encoding):
     assert read_points(path)["point"].tolist() == [name]
 
 
-def test_the_encoding_setting_overrules_detection(tmp_path):
-    (path := tmp_path / "stations.csv").write_text("station,lat,lon\nŁeba,54.8,17.5\n", "cp1250")
-    assert read_stations(path, TableLayout(encoding="cp1250"))["name"].tolist() == ["Łeba"]
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Łeba", "cp1250"), ("臺北", "big5"), ("厦门", "gbk"), ("부산", "cp949")]
+)
+def test_a_code_page_is_named_and_never_guessed(tmp_path, name, encoding):
+    (path := tmp_path / "stations.csv").write_text(f"station,lat,lon\n{name},54.8,17.5\n", encoding)
+    assert read_stations(path, TableLayout(encoding=encoding))["name"].tolist() == [name]
+    with pytest.raises(InputError, match="name its code page"):
+        read_stations(path)
     with pytest.raises(InputError, match="not in the encoding utf-8"):
         read_stations(path, TableLayout(encoding="utf-8"))
 
@@ -93,6 +105,7 @@ def test_the_encoding_setting_overrules_detection(tmp_path):
         ("wind_kt", {}, 18.52),
         ("Speed", {"units": "mph"}, 16.09344),
         ("mean", {"units": "knots"}, 18.52),
+        ("mean (m/s),peak (kt)", {}, 36),
         ("Sensor 4", {"units": "km/h", "columns": {"mean": "sensor 4"}}, 10),
     ],
 )
@@ -108,6 +121,9 @@ def test_wind_is_converted_from_its_stated_unit(tmp_path, header, layout, metres
         (CLEAN.replace("mean", "Wind Speed"), {}, "Wind Speed has no known unit"),
         (CLEAN.replace("mean", "mean (Beaufort)"), {}, "no known unit"),
         (CLEAN.replace("mean", "mean (km/h)"), {"units": "m/s"}, "in km/h by its header"),
+        (f"Wind in knots\n{CLEAN}", {}, "mean has no unit, and the file mentions knots"),
+        (CLEAN.replace("mean", "mean (km/h)"), {}, "peak has no unit, and the file mentions km/h"),
+        ("\n".join([f"{HEADER},Unit", *(f"{row},mph" for row in ROWS)]), {}, "mentions mph"),
         (CLEAN, {"units": "furlongs"}, "Choose from: m/s, km/h"),
         (CLEAN.replace("peak", "MEAN"), {}, "mean and MEAN could each be mean"),
         (CLEAN.replace("time", "when"), {}, "no column for time; it has when, mean, peak"),
@@ -153,6 +169,30 @@ def test_a_place_is_never_dropped_in_silence(tmp_path, rows, message):
     (path := tmp_path / "points.csv").write_text(f"point,lat,lon\n{rows}")
     with pytest.raises(InputError, match=message):
         read_points(path)
+
+
+def test_a_typed_list_keeps_its_short_last_line(tmp_path):
+    (path := tmp_path / "stations.csv").write_text("station,lat,lon,elevation_m\nA,25,121,5\nB,24,120")
+    assert read_stations(path)["lon"].tolist() == [121, 120]
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "lines"),
+    [
+        (read_points, "point,lat,lon\nA,25,121\n,,\nOld Harbour Bridge,,\n", "4"),
+        (read_storms, "year,name\n2031,Alder\n,Birch\n2032,\n", "3, 4"),
+        (read_tracks, "time,lat,lon,pressure_hpa\n2031-07-21,20,125,950\n,21,124,950\n", "3"),
+    ],
+)
+def test_a_row_taken_for_a_note_is_named(tmp_path, caplog, reader, text, lines):
+    (path := tmp_path / "list.csv").write_text(text)
+    assert len(reader(path)) == 1
+    assert f"line {lines}: left out" in caplog.text
+
+
+def test_a_storms_two_days_share_one_order(tmp_path):
+    (path := tmp_path / "storms.csv").write_text("name,first_day,last_day\nAlder,28/9/2031,2/10/2031\n")
+    assert read_storms(path)["last_day"].tolist() == [pd.Timestamp("2031-10-02")]
 
 
 def test_cwas_station_list_and_the_papers_storms_read_as_they_come(data):

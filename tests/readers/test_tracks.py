@@ -4,6 +4,7 @@ import pytest
 
 from stormscale.errors import InputError
 from stormscale.features.agencies import convert
+from stormscale.pipeline.inputs import TableLayout
 from stormscale.readers.tracks import read_tracks, select_storm
 
 KNOT, MILE = 0.514444, 1.852
@@ -154,3 +155,11 @@ def test_a_member_column_makes_an_ensemble_and_an_agency_column_is_kept():
 def test_a_faulty_track_is_refused_by_its_line_or_column(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("column", ["Time (JST)", "local_time", "time (Asia/Tokyo)"])
+def test_a_local_clock_is_not_taken_for_utc(tmp_path, column):
+    with pytest.raises(InputError, match="is on a local clock"):
+        read(tmp_path, HEADER.replace("time", column) + "Alder,2031-07-21 09:00,20,125,950\n")
+    tracks = read_tracks(tmp_path / "track.txt", TableLayout(timezone="Asia/Tokyo"))
+    assert tracks["time"].tolist() == [pd.Timestamp("2031-07-21 00:00")]
