@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 from datetime import datetime, timedelta
 from zipfile import BadZipFile, ZipFile
 
@@ -11,6 +12,10 @@ from stormscale import storage
 from stormscale.errors import InputError
 from stormscale.readers import limits
 
+log = logging.getLogger(__name__)
+
+# What Excel saves text as, in Taiwan and in the West.
+ENCODINGS = ["utf_8", "utf_16", "cp950", "cp1252"]
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -34,12 +39,10 @@ def to_utf8(content: bytes, url: str, encoding: str | None) -> tuple[bytes, str]
             return content.decode(encoding).removeprefix("\ufeff").encode(), encoding
         except UnicodeError as error:
             raise InputError(f"{url} is not in the encoding {encoding}: {error}.") from None
-    # Only Unicode shows in the bytes: a short name fits Big5, GBK and Korean alike.
-    if (match := from_bytes(content, cp_isolation=["utf_8", "utf_16"], threshold=1).best()) is None:
-        raise InputError(
-            f"{url} is not UTF-8 or UTF-16 text. Save it as CSV UTF-8, or name its code page with "
-            "--encoding, or encoding in the pipeline file: big5, gbk, cp932, cp949 or cp1252, for example."
-        )
+    if (match := from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()) is None:
+        raise InputError(f"{url} is not text in a known encoding. Save it as UTF-8, or set `encoding`.")
+    if not match.encoding.startswith("utf"):  # A short name fits several code pages.
+        log.warning("%s is read as %s. If its names look wrong, set `encoding`.", url, match.encoding)
     return content if match.encoding == "utf_8" and not match.bom else str(match).encode(), match.encoding
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stormscale.errors import InputError
+from stormscale.errors import InputError, listing
 from stormscale.readers import limits
 from stormscale.readers.layouts import column_key
 from stormscale.readers.tables import REPEATING, Table
@@ -73,8 +73,7 @@ class Rows:
         out = self.where(notes)
         written = np.any([out.labels(column) != "" for column in out.cells.column_names], axis=0)
         if lines := out.lines[written].tolist():
-            shown = ", ".join(map(str, lines[:10])) + f" and {len(lines) - 10:,} more" * (len(lines) > 10)
-            log.warning("%s, line %s: left out for want of %s.", self.table.url, shown, lack)
+            log.warning("%s, line %s: left out for want of %s.", self.table.url, listing(lines, 10), lack)
         return self.where(~notes)
 
     def refuse(self, bad: Mask, column: str, cause: str) -> None:

@@ -74,7 +74,6 @@ def test_ndbc_gives_its_own_zone_and_units(data):
 
 def test_a_big5_file_of_wet_hours_has_its_midnights_and_its_dry_hours(data):
     layout = TableLayout(
-        encoding="big5",
         timezone="UTC+8",
         columns={"time": "accu_end_time", "precipitation_amount": "accu_value"},
     )

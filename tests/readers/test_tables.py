@@ -77,6 +77,8 @@ def test_workbooks_and_parquet_read_like_text(tmp_path, writer):
         ("Zoë-Mölô", "utf-8"),
         ("臺北", "utf-8-sig"),
         ("基隆", "utf-16"),
+        ("Saint-Benoît", "cp1252"),
+        ("臺北氣象站", "cp950"),
     ],
 )
 def test_names_survive_excels_encodings(tmp_path, name, encoding):
@@ -87,11 +89,11 @@ def test_names_survive_excels_encodings(tmp_path, name, encoding):
 @pytest.mark.parametrize(
     ("name", "encoding"), [("Łeba", "cp1250"), ("臺北", "big5"), ("厦门", "gbk"), ("부산", "cp949")]
 )
-def test_a_code_page_is_named_and_never_guessed(tmp_path, name, encoding):
+def test_a_guessed_code_page_is_announced_and_can_be_overruled(tmp_path, caplog, name, encoding):
     (path := tmp_path / "stations.csv").write_text(f"station,lat,lon\n{name},54.8,17.5\n", encoding)
     assert read_stations(path, TableLayout(encoding=encoding))["name"].tolist() == [name]
-    with pytest.raises(InputError, match="name its code page"):
-        read_stations(path)
+    read_stations(path)
+    assert caplog.text.count("set `encoding`") == 1
     with pytest.raises(InputError, match="not in the encoding utf-8"):
         read_stations(path, TableLayout(encoding="utf-8"))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil, inf
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -81,7 +82,7 @@ def _descent(network: Network, settings: Settings, steps: int) -> Callable[[Tens
     rate, decay = settings.learning_rate, settings.weight_decay
     square = [layer.weight for layer in network.hidden]
     rest = [one for one in network.parameters() if not any(one is other for other in (*square, network.fine))]
-    cells = {"params": [network.fine], "weight_decay": settings.cell_decay}
+    cells: dict[str, Any] = {"params": [network.fine], "weight_decay": settings.cell_decay}
     optimisers = (
         Muon(square, 3 * rate, decay),
         torch.optim.AdamW([{"params": rest}, cells], rate, betas=(0.9, 0.99), weight_decay=decay, fused=True),
