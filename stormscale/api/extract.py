@@ -36,14 +36,15 @@ def extract(
     """
     url = storage.to_url(store)
     dataset = _open(url)
-    names = _choose(url, dataset, [*WIND, *(name for name in INTERVAL if name in dataset), *variables])
+    names = _choose(url, dataset, [*(name for name in (*WIND, *INTERVAL) if name in dataset), *variables])
     places = _within(url, dataset, _places(points))
     if len(places) * dataset.sizes["time"] > MAX_ROWS:
         raise InputError(f"{len(places):,} points make over {MAX_ROWS:,} rows of {url}. Ask for fewer.")
-    values = _interpolate(url, dataset, names, places)
-    eastward, northward = (values[name] for name in WIND)
-    columns = {"wind_speed": np.hypot(eastward, northward), **{name: values.pop(name) for name in WIND}}
-    columns |= {"wind_from_direction": from_direction(eastward, northward), **values}
+    columns = _interpolate(url, dataset, names, places)
+    if WIND[0] in columns:
+        wind = {name: columns[name] for name in WIND}
+        speed, direction = np.hypot(*wind.values()), from_direction(*wind.values())
+        columns = {"wind_speed": speed, **wind, "wind_from_direction": direction} | columns
     rows = pd.MultiIndex.from_product(
         [places["point"], dataset.indexes["time"].tz_localize("UTC")], names=["point", "time"]
     )
@@ -78,7 +79,7 @@ def _choose(url: str, dataset: xr.Dataset, names: Sequence[str]) -> list[str]:
     surface = [
         str(name) for name, variable in dataset.data_vars.items() if variable.dims == ("time", "y", "x")
     ]
-    for name in names:
+    for name in names or WIND:
         if name not in surface:
             raise InputError(f"{url} has no surface field {name}. {suggestion(name, surface)}")
     return [name for name in dict.fromkeys(names) if name != "wind_speed"]

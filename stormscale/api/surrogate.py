@@ -84,20 +84,23 @@ class Surrogate:
         """One storm's hourly wind and footprint, on (time, y, x), or on (time, point) if `points` are given.
 
         `start` and `end` are UTC unless they name a zone. `threshold` is in m/s. `agency` is that of a track
-        which names none. `layout` describes the observations, with the keys of `[[observations]]`.
+        which names none. `layout` has the keys of `[[observations]]`. It describes the observations or,
+        without any, the track.
         """
         if not 0 < threshold < inf:
             raise InputError(f"--threshold {threshold}: give a wind speed above zero, in m/s.")
         settings = parse(Observations, {"files": [], **layout}, place="predict")
-        fixes = select_storm(read_tracks(track), storm)
+        fixes = select_storm(read_tracks(track, settings if observations is None else None), storm)
         fixes = convert(fixes.replace({"agency": {"": (agency or "").upper()}}), self.agency)
         places = None if points is None else self._locate(read_points(points))
         reports = None if observations is None else self._reports(observations, settings)
         scenario = Scenario.of(fixes, reports, self.domain, self.envelope, start, end)
         reporting = self.domain.stations["station"][scenario.reporting]
-        expects_reports = reports is not None or self.name == "point-dnn"
-        if expects_reports and reporting.empty and len(self.domain.stations):
-            log.warning("No known station reports in these hours, so %s has only the track.", self.name)
+        if reporting.empty and len(self.domain.stations):
+            if self.name == "point-dnn":
+                log.warning("No station reports, and point-dnn is of little use without them. Use field.")
+            elif reports is not None:
+                log.warning("No known station reports in these hours, so %s has only the track.", self.name)
         attributes = {
             "storm": fixes["storm"].iloc[0],
             "release": self.release,

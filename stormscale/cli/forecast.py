@@ -19,6 +19,7 @@ STATUSES = {
     "silent": "SENSOR SILENT: no valid value has come since. The wind is unknown.",
 }
 WARNINGS = {True: "WARNING", False: "no warning", None: "UNKNOWN"}
+HELD_BELOW = 0.1
 SPANS = {"days": 86400, "h": 3600, "min": 60, "s": 1}
 
 
@@ -102,7 +103,8 @@ def _chances(about: dict[Any, Any]) -> list[str]:
         if (probability := entry["probability"]) is not None:
             percent = "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
             chance = f"probability {percent} within {about['horizon_minutes']:g} min"
-        lines.append(f"{entry['threshold']:g} m/s: {chance}, {WARNINGS[entry['warning']]}{when}")
+        held = " (held from earlier)" if entry["warning"] and (probability or 0) < HELD_BELOW else ""
+        lines.append(f"{entry['threshold']:g} m/s: {chance}, {WARNINGS[entry['warning']]}{when}{held}")
     return lines
 
 

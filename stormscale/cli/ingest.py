@@ -63,4 +63,4 @@ def extract(
         raise InputError(f"{output}: the output must be a .csv file, and not the file of points.")
     table = extract(store, points, variables=_names(variables))
     write_csv(table, url)
-    print(f"{url}: {table['point'].nunique()} points, {len(table)} rows of grid-scale wind at 10 m")
+    print(f"{url}: {table['point'].nunique()} points, {len(table)} rows. The wind is grid-scale, at 10 m.")

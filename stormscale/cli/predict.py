@@ -58,7 +58,7 @@ def predict(
 ) -> None:
     """Give a storm's wind on the grid or at points, from its track.
 
-    The options from --column to --encoding describe the file of observations.
+    The options from --column to --encoding describe the file of observations or, without one, the track.
     """
     if not all("=" in pair for pair in column or ()):
         raise BadParameter("write our name, then the file's, as wind_speed=WS", param_hint="--column")

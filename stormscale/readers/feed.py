@@ -21,6 +21,10 @@ ROWS_BEHIND = 3  # So many rows in a row from before the newest mean that the cl
 MOST_SAMPLES = 100_000
 DAY = pd.Timedelta(days=1)
 
+# A time, and its mean and peak.
+Step = tuple[pd.Timestamp, list[float]]
+GAP: Step = pd.NaT, [np.nan, np.nan]
+
 
 class Feed:
     """Each frame continues the last one step by step. A step that had no row is NaN, and its time NaT."""
@@ -30,8 +34,9 @@ class Feed:
         self.header = storage.read_bytes(url, 0, self.logger.offset)
         self.samples: pd.DataFrame | None = None
         self.newest: pd.Timestamp | None = None
-        self.seen: deque[tuple[int, bytes]] = deque(maxlen=2 * HISTORY)
-        self.behind = 0
+        self.before_jump: pd.Timestamp | None = None
+        self.seen: deque[tuple[int, str]] = deque(maxlen=2 * HISTORY)
+        self.late: list[Step] = []
 
     def history(self, *, growing: bool) -> pd.DataFrame:
         """The last `HISTORY` steps. Unless the file is `growing`, its last line needs no line break."""
@@ -95,23 +100,48 @@ class Feed:
         rows = self._minutes(rows) if self.logger.raw else rows
         if self.newest in rows.index:  # A new file may repeat the end of the old one.
             rows = rows[rows.index >= self.newest]
-        values = np.vstack([rows.to_numpy(float), [np.nan, np.nan]])
-        taken: list[int] = []
-        for row, time in enumerate(rows.index):
-            if ahead := self._advance(time, values[row].tobytes()):
-                taken += [-1] * min(ahead - 1, LONGEST_GAP) + [row]
-        return pd.DataFrame(values[taken], rows.index.take(taken, fill_value=pd.NaT), rows.columns)
+        steps = [
+            step
+            for row in zip(rows.index, rows.to_numpy(float).tolist(), strict=True)
+            for step in self._admit(row)
+        ]
+        times = pd.DatetimeIndex([time for time, _ in steps], dtype=rows.index.dtype, name=rows.index.name)
+        return pd.DataFrame([winds for _, winds in steps], times, rows.columns, float)
 
-    def _advance(self, time: pd.Timestamp, winds: bytes) -> int:
-        """By how many steps a row moves the record on; 0 for a repeat or a latecomer."""
-        ahead = 1 if self.newest is None else round((time - self.newest) / self.logger.step)
+    def _admit(self, row: Step) -> list[Step]:
+        """The steps by which a row moves the record on: none for a repeat or a latecomer."""
+        time = row[0]
+        ahead = self._steps_between(self.newest, time)
+        if ahead > 0:
+            self.before_jump, self.late = self.newest if ahead > ROWS_BEHIND else None, []
+            return self._accept(row, ahead)
         # A file that is being rewritten shows old rows again, which is no sign of a new clock.
-        self.behind = self.behind + 1 if ahead < 0 and (time.value, winds) not in self.seen else 0
-        if ahead <= 0 and self.behind < ROWS_BEHIND:
-            return 0
-        self.newest, self.behind = time, 0
-        self.seen.append((time.value, winds))
-        return abs(ahead)
+        if ahead == 0 or _mark(row) in self.seen:
+            self.late = []
+            return []
+        if self.before_jump and 0 < self._steps_between(self.before_jump, time) <= ROWS_BEHIND:
+            self.before_jump = None  # The row before had a garbled time.
+            return self._accept(row, 1)
+        self.late.append(row)
+        if len(self.late) < ROWS_BEHIND:
+            return []
+        late, self.late, self.before_jump = self.late, [], None
+        return [
+            step for one in late for step in self._accept(one, abs(self._steps_between(self.newest, one[0])))
+        ]
+
+    def _accept(self, row: Step, ahead: int) -> list[Step]:
+        self.newest = row[0]
+        self.seen.append(_mark(row))
+        return [GAP] * min(ahead - 1, LONGEST_GAP) + [row]
+
+    def _steps_between(self, start: pd.Timestamp | None, end: pd.Timestamp) -> int:
+        return 1 if start is None else round((end - start) / self.logger.step)
+
+
+def _mark(row: Step) -> tuple[int, str]:
+    """What tells a row from others. As text, NaN equals itself."""
+    return row[0].value, str(row[1])
 
 
 def _present(rows: pd.DataFrame) -> pd.Timestamp:

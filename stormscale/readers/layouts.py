@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stormscale.errors import InputError, suggestion
 
@@ -95,6 +95,7 @@ class Known:
     count the further rows of the header. An `unbroken` record is written without a pause, which tells
     the day from the month once it has passed a midnight. `stamps_start` says that a time is the start
     of its interval, not the end. `ignored` columns have a usual name, but a unit that cannot be known.
+    `unit_line` finds the wind's unit in the lines above the header.
     """
 
     name: str
@@ -102,6 +103,7 @@ class Known:
     time: tuple[str, ...] = ()
     timezone: str | None = None
     wind_unit: str | None = None
+    unit_line: str = "(?!)"
     averaging_s: float | None = None
     rows_above: int = 0
     rows_below: int = 0
@@ -112,13 +114,21 @@ class Known:
 
 _NDBC_TIME = ("#YY", "YY", "YYYY", "MM", "DD", "hh", "mm")
 
+_CALM = r"Calm threshold = [\d.,]+ (m/s|km/h|mph|knots)"
+
 PLAIN = Known("table")
 KNOWN = (
     Known("CWA CODiS", r"StnPres\W+SeaPres", timezone="Asia/Taipei", wind_unit="m/s", averaging_s=600),
     Known("NDBC", r"YY\s+MM\s+DD\s+hh", _NDBC_TIME, timezone="UTC", wind_unit="m/s"),
     Known("Campbell TOA5", r"\A\W*TOA5", rows_below=2, unbroken=True),
-    Known("Windographer", r"Time stamps indicate the beginning", unbroken=True, stamps_start=True),
-    Known("Windographer", r"by Windographer", unbroken=True),
+    Known(
+        "Windographer",
+        r"Time stamps indicate the beginning",
+        unit_line=_CALM,
+        unbroken=True,
+        stamps_start=True,
+    ),
+    Known("Windographer", r"by Windographer", unit_line=_CALM, unbroken=True),
     Known(
         "Davis WeatherLink",
         r"Date\W+Time\W.*Speed\W+Dir\W+Run",
@@ -130,7 +140,9 @@ KNOWN = (
 
 
 def recognise(head: str) -> Known:
-    return next((known for known in KNOWN if re.search(known.signature, head)), PLAIN)
+    known = next((known for known in KNOWN if re.search(known.signature, head)), PLAIN)
+    stated = re.search(known.unit_line, head)
+    return replace(known, wind_unit=stated[1]) if stated else known
 
 
 def check_columns(columns: Iterable[str], ours: Sequence[str], url: str) -> None:

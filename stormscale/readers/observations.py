@@ -71,7 +71,7 @@ def read_reports(source: Source, layout: TableLayout, stations: pd.DataFrame) ->
         first = " ".join(rows.text(column)[0].as_py() for column in clock.columns)
         raise InputError(
             f'{table.url}: its times have no time zone (the first is "{first}").\n'
-            'Set timezone = "Asia/Taipei", or "UTC", under [[observations]] in the pipeline file; '
+            'Set timezone = "Asia/Taipei", or "UTC", under [[observations]] or with --timezone; '
             "or write them as 2016-09-25T09:00+08:00."
         )
     if table.known.stamps_start and len(times) > 1:

@@ -25,7 +25,8 @@ def draw_prediction(dataset: xr.Dataset, domain: Domain, grid: Grid, track: pd.D
     """
     about = dataset.attrs
     peak = dataset["peak_wind_speed"].to_numpy()
-    panels = [(peak, "Peak grid-scale wind at 10 m (m/s)", colours.WIND, max(float(np.nanmax(peak)), 1))]
+    whose = "Members' mean peak" if "member" in dataset.dims else "Peak"
+    panels = [(peak, f"{whose} grid-scale wind at 10 m (m/s)", colours.WIND, max(float(np.nanmax(peak)), 1))]
     if "exceedance_probability" in dataset:
         odds = 100 * dataset["exceedance_probability"].to_numpy()
         panels.append((odds, f"Probability of passing {about['threshold_ms']:g} m/s (%)", colours.ERROR, 100))
@@ -41,6 +42,7 @@ def draw_prediction(dataset: xr.Dataset, domain: Domain, grid: Grid, track: pd.D
         _draw_tracks(axes, grid, track)
     title = f"{about['storm']}: {about['model']} model, release {about['release']}"
     figure.suptitle(title, parse_math=False)
+    figure.supxlabel("Dashed lines are tracks, and triangles are stations.", size="small")
     picture = io.BytesIO()
     figure.savefig(picture, format="png", bbox_inches="tight")
     return picture.getvalue()
@@ -56,6 +58,8 @@ def _draw_land(axes: Axes, basemap: Basemap, domain: Domain) -> None:
 
 def _draw_tracks(axes: Axes, grid: Grid, track: pd.DataFrame) -> None:
     members = track.groupby("member")
+    width = 1.4 if len(members) == 1 else 0.7
     for _, rows in members:
-        pen = {"linewidth": 1.4, "path_effects": HALO} if len(members) == 1 else {"linewidth": 0.6}
-        axes.plot(*grid.locate(rows.lat, rows.lon), "--", color=colours.INK, **pen)
+        axes.plot(
+            *grid.locate(rows.lat, rows.lon), "--", color=colours.INK, linewidth=width, path_effects=HALO
+        )

@@ -54,11 +54,16 @@ class Scenario:
             times = _asked_hours(storm, beyond.index.unique(), _to_utc("start", start), _to_utc("end", end))
         beyond = beyond.loc[times].groupby(level=0).any()
         outside = beyond.any(axis=1).to_numpy()
-        if outside.any():
+        if beyond["distance_km"].all():
+            log.warning(
+                "%s stays farther off than any training storm, so the wind is an extrapolation.", storm
+            )
+        elif outside.any():
             log.warning(
                 "%d of %d hours are marked outside_training: %s lies beyond the training storms in %s.",
                 *(outside.sum(), len(times), storm, ", ".join(beyond.columns[beyond.any()])),
             )
+        _tell_of_estimates(storm, lives, times)
         return cls(times, _covering(lives, times), outside)
 
     def winds(self, model: Model) -> Iterator[tuple[NDArray[np.intp], Wind]]:
@@ -81,6 +86,15 @@ class Scenario:
         """For each station, whether it reports in any of the hours."""
         reports = [drivers.observed[drivers.times >= self.times[0]] for drivers in self.members.values()]
         return np.isfinite(np.concatenate(reports)).any(axis=(0, 2))
+
+
+def _tell_of_estimates(storm: str, lives: Mapping[str, Drivers], times: pd.DatetimeIndex) -> None:
+    hours = pd.concat(life.track[life.times.isin(times)] for life in lives.values())
+    for mark, column in ("wind_estimated", "max_wind_ms"), ("radius_estimated", "radius_km"):
+        if share := hours[mark].mean():
+            log.warning(
+                "%s has no %s in %.0f%% of these hours, so it is estimated.", storm, column, 100 * share
+            )
 
 
 def _to_utc(name: str, moment: Moment) -> pd.Timestamp | None:

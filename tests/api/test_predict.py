@@ -231,3 +231,16 @@ def test_the_footprint_is_drawn_as_a_map(workspace, yew, tmp_path, members):
 
     height, width, _ = imread(tmp_path / "map.png").shape
     assert round(width / height) == members
+
+
+def test_without_observations_the_layout_describes_the_track(surrogate, yew):
+    local = pd.to_datetime(yew["time"]).dt.tz_convert("Asia/Taipei").dt.strftime("%Y-%m-%d %H:%M")
+    track = yew.assign(time=local).rename(columns={"max_wind_ms": "strength (m/s)"})
+    found = surrogate.predict(track, timezone="Asia/Taipei", columns={"max_wind_ms": "strength"}, **HOURS)
+    xr.testing.assert_equal(found, surrogate.predict(yew, **HOURS))
+
+
+def test_what_the_track_lacks_is_announced(surrogate, yew, caplog):
+    surrogate.predict(yew.drop(columns="radius_km"), **HOURS)
+    assert "has no radius_km in 100% of these hours" in caplog.text
+    assert "has no max_wind_ms" not in caplog.text

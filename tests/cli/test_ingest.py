@@ -95,3 +95,13 @@ def test_extract_says_what_it_cannot_do(tmp_path):
         stormscale.extract(store, points(far=(0, 5)))
     with pytest.raises(InputError, match="Did you mean air_temperature"):
         stormscale.extract(store, points(buoy=(0, 0)), variables=["temperature"])
+
+
+def test_a_store_without_wind_gives_its_other_fields(data, tmp_path):
+    store = stormscale.ingest(
+        data / "formats/wrf/salem/wrf_cropped.nc", tmp_path / "t.zarr", variables=["T2"]
+    )
+    cell = store.isel(y=2, x=3)
+    point = pd.DataFrame({"point": ["a"], "lat": [float(cell.lat)], "lon": [float(cell.lon)]})
+    table = stormscale.extract(tmp_path / "t.zarr", point, variables=["T2"])
+    np.testing.assert_allclose(table["T2"], cell["T2"], atol=0.01)

@@ -94,7 +94,13 @@ def test_one_wild_date_does_not_shut_out_the_rows_after_it(logged):
 
 def test_a_clock_that_is_set_back_is_followed(logged):
     again = [rows(minute).replace("31.5", "28.0") for minute in (5, 6, 7, 8)]
-    assert [logged.append(row)[-1:] for row in again] == [[], [], [7], [8]]
+    assert [logged.append(row)[-3:] for row in again] == [[], [], [5, 6, 7], [8]]
+
+
+@pytest.mark.parametrize("wrong", ["2072-08-01T00", "2024-08-01T09"])
+def test_a_row_dated_ahead_by_mistake_hides_none_of_the_next(logged, wrong):
+    logged.append(rows(20).replace("2024-08-01T00", wrong))
+    assert [logged.append(rows(minute)) for minute in (21, 22)] == [[21], [22]]
 
 
 def test_a_file_with_its_newest_row_first_is_followed(tmp_path):

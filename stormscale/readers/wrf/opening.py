@@ -36,4 +36,4 @@ def open_netcdf(file: File) -> Iterator[NetCdf]:
                 yield dataset
         else:
             kind = InputError if file.url.endswith(".nc") else ForeignError
-            raise kind(f"{file.url} is not a NetCDF file. Copy it again or, if it is compressed, unpack it.")
+            raise kind(f"{file.url} is not a NetCDF file. If it should be, unpack it or copy it again.")
