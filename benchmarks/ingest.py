@@ -1,7 +1,8 @@
 """Ingest beside tuned xwrf and a bare netCDF4 loop, each as a whole command from start-up to exit.
 
 The peers get a process on every core, and only read five surface fields. stormscale also checks each file,
-rotates the wind, differences rain and writes Zarr. xwrf's time is extended from a sample.
+rotates the wind, differences rain and writes Zarr. xwrf's time is extended from a sample. Each time is
+the best of three.
 """
 
 import logging
@@ -49,8 +50,8 @@ NETCDF4_STORMS, PRODUCTION_FRAMES = 6, 72
 
 
 def row(label: str, ours: tuple[float, float], files: list[Path], sample: int) -> None:
-    bare = measure("-c", BARE, *files, repeats=3 if len(files) < 100 else 1)[0]
-    few, many = (measure("-c", XWRF, *files[:count])[0] for count in (2, sample))
+    bare = measure("-c", BARE, *files, repeats=3)[0]
+    few, many = (measure("-c", XWRF, *files[:count], repeats=3)[0] for count in (2, sample))
     xwrf = few + (many - few) * (len(files) - 2) / (sample - 2)
     seconds, megabytes = ours
     cells = [f"{len(files):,}", f"{seconds:.2f} s", f"{megabytes:.0f} MB"]
@@ -68,7 +69,7 @@ def time_run(archive: Path, data: Path, scratch: Path) -> tuple[float, float]:
         f"[storms]\nfile = '{data}/taiwan/storms.csv'\ntracks = '{data}/taiwan/jma_best_track.txt'\n"
         f"[wrf]\nfiles = '{archive}/**/wrfout_d02_*'\n"
     )
-    return command("run", pipeline, "--workspace", scratch / "{attempt}", "--until", "ingest", repeats=2)
+    return command("run", pipeline, "--workspace", scratch / "{attempt}", "--until", "ingest", repeats=3)
 
 
 def as_netcdf4(files: list[Path], folder: Path) -> list[Path]:
@@ -160,7 +161,7 @@ def fetched_share(files: list[Path], scratch: Path) -> tuple[float, int]:
         "AWS_DEFAULT_REGION": "us-east-1",
     }
     bucket = s3fs.S3FileSystem(skip_instance_cache=True)
-    bucket.mkdir("archive")
+    bucket.mkdirs("archive", exist_ok=True)
     for path in files:
         bucket.pipe_file(f"archive/{path.name}", path.read_bytes())
     sent.clear()

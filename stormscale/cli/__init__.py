@@ -1,5 +1,7 @@
 """The command line: parse, call, print."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -55,6 +57,9 @@ def application() -> typer.Typer:
 
 def main() -> None:
     """Exit with 2 for bad input, and with 1 for trouble that may pass. Only a bug shows a traceback."""
+    # Imports make many objects and no garbage. Looking for it, also at exit, is much of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("stormscale")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
