@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import numpy as np
 import psutil
@@ -41,7 +41,9 @@ def run(label, pipeline, *options, meanwhile=lambda: None):
         seconds, cpu = time.perf_counter() - started, sum(driver.cpu_times()[:2])
         assert driver.wait() == 0
         output.seek(0)
-        made = sum(len(stage["made"]) for stage in json.load(output)["stages"].values())
+        record = json.load(output)
+    assert not record["waiting"] | record["set_aside"], record
+    made = sum(len(stage["made"]) for stage in record["stages"].values())
     print_row(label, made, f"{seconds:.1f} s", f"{cpu:.1f} s", f"{megabytes:.0f} MB")
 
 
@@ -49,14 +51,15 @@ def watch(dashboard, metrics, token, pictures, seen):
     """Once training shows in the metrics, look at the dashboard."""
     if "ray_stormscale_validation_rmse" in seen:
         return
-    with urlopen(f"http://127.0.0.1:{metrics}") as page:
-        seen.update(re.findall(r"^ray_stormscale_\w+", page.read().decode(), re.MULTILINE))
+    headers = {"Authorization": f"Bearer {token}"}
+    for host, port in zip(["127.0.0.1", "127.0.0.2", "127.0.0.2"], metrics, strict=True):
+        with urlopen(Request(f"http://{host}:{port}", headers=headers)) as page:
+            seen.update(re.findall(r"^ray_stormscale_\w+", page.read().decode(), re.MULTILINE))
     if "ray_stormscale_validation_rmse" in seen and pictures:
         from playwright.sync_api import sync_playwright
 
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            headers = {"Authorization": f"Bearer {token}"}
             page = browser.new_page(extra_http_headers=headers, viewport={"width": 1400, "height": 1600})
             page.goto(f"http://127.0.0.1:{dashboard}/#/jobs/01000000")
             page.wait_for_timeout(8000)
@@ -65,7 +68,8 @@ def watch(dashboard, metrics, token, pictures, seen):
 
 
 def main(scratch, pictures):
-    private, dashboard, metrics, seen = scratch / "driver", free_port(), free_port(), set()
+    private, seen = scratch / "driver", set()
+    dashboard, *metrics = (free_port() for _ in range(4))
     small, large = (repeated_study(private / str(copies), copies) for copies in (1, 10))
     hiding = "unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {private} && exec "$@"', "-"
     with minio_bucket(scratch / "minio") as bucket, ray_nodes(hiding) as nodes:
@@ -76,9 +80,11 @@ def main(scratch, pictures):
         run("24 storms, embedded", small, "--workspace", f"{bucket}/embedded")
         os.environ |= nodes.environment
         os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        nodes.start_head("--num-cpus=0", f"--dashboard-port={dashboard}", f"--metrics-export-port={metrics}")
-        for _ in range(2):
-            nodes.start_worker("--num-cpus=1")
+        nodes.start_head(
+            "--num-cpus=0", f"--dashboard-port={dashboard}", f"--metrics-export-port={metrics[0]}"
+        )
+        for port in metrics[1:]:
+            nodes.start_worker("--num-cpus=1", f"--metrics-export-port={port}")
         arguments = dashboard, metrics, nodes.environment["RAY_AUTH_TOKEN"], pictures, seen
         there = "--ray", nodes.address, "--workspace"
         run("24 storms, cluster", small, *there, f"{bucket}/cluster", meanwhile=lambda: watch(*arguments))

@@ -8,6 +8,7 @@ with perfect use of them. It is charged for no start-up, warm-up, blend, interva
 import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 
 import numpy as np
@@ -53,10 +54,13 @@ def compare_arima(series, count):
     seconds, ours = timed(backtest)
     pasts = {origin: series.past(origin)[-WINDOW:] for origin in sample(series, count)}
     refit = np.mean([timed(peer, past)[0] for past in pasts.values()])
-    margins = [
-        ours[origin] - timed(ARIMA(past, order=(6, 1, 2)).fit, cov_type="none", low_memory=True)[1].llf
-        for origin, past in pasts.items()
-    ]
+    margins = []
+    for origin, past in pasts.items():
+        with suppress(
+            np.linalg.LinAlgError
+        ):  # statsmodels now and then fails, and leaves nothing to compare.
+            oracle = timed(ARIMA(past, order=(6, 1, 2)).fit, cov_type="none", low_memory=True)[1]
+            margins.append(ours[origin] - oracle.llf)
     return {"ours": seconds, "peer": refit * len(scored_origins(series)), "agreement": margins}
 
 

@@ -28,13 +28,11 @@ def repeated_study(folder, copies):
             path = folder / later(str(source.relative_to(EXAMPLE)), copy)
             path.parent.mkdir(parents=True)
             with netCDF4.Dataset(shutil.copyfile(source, path), "a") as run:
-                run.setncatts(
-                    {
-                        name: later(run.getncattr(name), copy)
-                        for name in ("START_DATE", "SIMULATION_START_DATE")
-                    }
-                )
-                run["Times"][:, :4] = np.frombuffer(run.START_DATE[:4].encode(), "S1")
+                for name in "START_DATE", "SIMULATION_START_DATE":
+                    run.setncattr(name, later(run.getncattr(name), copy))
+                times = run["Times"][:]
+                times[:, :4] = np.frombuffer(run.START_DATE[:4].encode(), "S1")
+                run["Times"][:] = times
             shutil.copystat(source, path)
     record = pd.concat([pd.read_csv(folder / "anemometers/2032-elm.csv")] * copies)
     record["time"] = pd.date_range("2020-08-01", periods=len(record), freq="min", tz="UTC")

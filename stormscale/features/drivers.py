@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from stormscale.errors import InputError
 from stormscale.features.cases import STATION_ATTRIBUTES, Domain, Drivers
-from stormscale.features.storms import hourly_attributes
+from stormscale.features.storms import hourly_attributes, track_hours
 
 FRAME_TOLERANCE_S = 180  # An adaptive time step writes frames a little off the hour.
 LEAST_COVERAGE = 0.75
@@ -32,6 +32,7 @@ def hourly_reports(
     observed = np.full((len(times), len(stations), len(STATION_ATTRIBUTES)), np.nan, np.float32)
     if reports is None or reports.empty:
         return observed
+    reports = reports[reports["time"].between(times[0] - pd.Timedelta(hours=1), times[-1])]
     hour, station = times.get_indexer(reports["time"].dt.ceil("h")), stations.get_indexer(reports["station"])
     used = reports.assign(hour=hour, station=station)[(hour >= 0) & (station >= 0)]
     groups = used.sort_values("time", kind="stable").groupby(["hour", "station"])
@@ -58,13 +59,12 @@ def usable_hours(
         raise InputError(f"{storm} is no longer in the track files.")
     if hours.empty:
         raise InputError(f"The run of {storm} has no frame on a whole hour.")
-    covered = hours[hours.isin(hourly_attributes(fixes).index)]
+    covered = hours[hours.isin(track_hours(fixes))]
     if len(covered) < LEAST_COVERAGE * len(hours):
         raise _uncovered(fixes, hours)
     lost = len(hours) - len(covered)
-    return covered, [
-        f"{storm}: {lost} hours of its run lie beyond its track, and are left out."
-    ] if lost else []
+    notice = f"{storm}: {lost} hours of its run lie beyond its track, and are left out."
+    return covered, [notice] if lost else []
 
 
 def _uncovered(fixes: pd.DataFrame, times: pd.DatetimeIndex) -> InputError:

@@ -26,21 +26,24 @@ def radius_from_wind(wind_ms: pd.Series) -> pd.Series:
     return 50 * wind_ms**0.5
 
 
+def track_hours(fixes: pd.DataFrame) -> pd.DatetimeIndex:
+    """The whole hours that a storm's fixes describe."""
+    if not (fixes["pressure_hpa"].count() or fixes["max_wind_ms"].count()):
+        raise InputError(
+            f"The track of {fixes['storm'].iloc[0]} gives neither a pressure nor a wind. "
+            "Add pressure_hpa or max_wind_ms."
+        )
+    first, last = fixes["time"].min().ceil("h"), fixes["time"].max().floor("h")
+    return pd.date_range(first, last, freq="h", name="time", unit="ns")
+
+
 def hourly_attributes(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFrame:
     """The `track` of `Drivers` from the fixes of one storm and member, linear in time between them.
 
     Longitude lies within 180° of `around_lon`. Speed and heading (clockwise from north) are those of the
     motion from three hours before to three hours after.
     """
-    fixes = fixes.set_index("time").sort_index()
-    storm = fixes["storm"].iloc[0]
-    if fixes[["pressure_hpa", "max_wind_ms"]].isna().all(axis=None):
-        raise InputError(
-            f"The track of {storm} gives neither a pressure nor a wind. Add pressure_hpa or max_wind_ms."
-        )
-    hours = pd.date_range(
-        fixes.index[0].ceil("h"), fixes.index[-1].floor("h"), freq="h", name="time", unit="ns"
-    )
+    hours, fixes = track_hours(fixes), fixes.set_index("time").sort_index()
     known, wanted = (
         ((times - fixes.index[0]) / pd.Timedelta(hours=1)).to_numpy() for times in (fixes.index, hours)
     )

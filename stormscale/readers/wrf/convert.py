@@ -1,5 +1,6 @@
 """The values of a plan's frames: earth-relative, in CF's terms, and a block of frames at a time."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from stormscale.geo.wind import to_earth
 from stormscale.readers.wrf.fields import BUCKETS, GROUND, POSITIONS, RAIN, WEATHER, WIND, WIND_NAMES
 from stormscale.readers.wrf.netcdf import in_parallel
 from stormscale.readers.wrf.opening import open_netcdf
+from stormscale.readers.wrf.placing import VALUES_AT_ONCE
 from stormscale.readers.wrf.plan import Frame, Plan
 from stormscale.readers.wrf.times import spell
 from stormscale.storage import File
@@ -159,9 +161,10 @@ def _follow(field: Field, source: Frame, target: Frame) -> Field:
 
 def sample_wind(plan: Plan, lat: ArrayLike, lon: ArrayLike) -> tuple[Field, Field]:
     """Eastward and northward wind at places, as (time, place), with NaN outside the domain."""
-    samples = []
-    for frame in plan.frames:
-        wind = rotate(plan, [frame], *read_frames([frame], WIND).values())
-        samples.append(bilinear(np.concatenate(wind), *frame.grid.locate(lat, lon)))
-    eastward, northward = np.stack(samples, axis=1)
+    samples, count = [], 1 if plan.moving else max(VALUES_AT_ONCE // math.prod(plan.grid.shape), 1)
+    for start in range(0, len(plan.frames), count):
+        frames = plan.frames[start : start + count]
+        wind = rotate(plan, frames, *read_frames(frames, WIND).values())
+        samples.append(bilinear(np.stack(wind), *frames[0].grid.locate(lat, lon)))
+    eastward, northward = np.concatenate(samples, axis=1)
     return eastward, northward
