@@ -37,9 +37,11 @@ def run_trials(
     """Tune's own state is thrown away: trials store their results themselves, and resume from those."""
     resources = {"cpu": 1, "gpu": max(task.gpu for task in tasks) * has_gpus()}
     names = [task.name for task in tasks]
+    trainable = tune.with_parameters(_trial, tasks=tasks)
+    trainable.__name__ = re.sub(r"\W+", "-", label)  # The dashboard shows it.
     with _state_folder(scratch) as folder:
         results: Any = tune.Tuner(
-            tune.with_resources(tune.with_parameters(_trial, tasks=tasks), resources),
+            tune.with_resources(trainable, resources),
             param_space={"trial": tune.grid_search(range(len(tasks)))},
             tune_config=tune.TuneConfig(
                 reuse_actors=True,
@@ -47,7 +49,7 @@ def run_trials(
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
-                name=re.sub(r"\W+", "-", label),
+                name=trainable.__name__,
                 failure_config=tune.FailureConfig(max_failures=RETRIES["max_retries"]),
                 callbacks=[_Progress(advance)],
                 verbose=0,
