@@ -1,5 +1,6 @@
 """The one table reader: a CSV, TSV, Excel or Parquet file, and its columns by name."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from stormscale.readers import limits
 from stormscale.readers.files import read_content, to_utf8
 from stormscale.readers.headers import SPACES, column_units, find_header, split_rows, split_unit
 from stormscale.readers.layouts import PLAIN, SPELLINGS, Known, column_key, recognise
+
+log = logging.getLogger(__name__)
 
 Source: TypeAlias = storage.Location | pd.DataFrame
 
@@ -112,7 +115,11 @@ class Table:
     def _finished(self, body: bytes) -> bytes:
         whole = body[: max(body.rfind(b"\n"), body.rfind(b"\r")) + 1]
         last = next(split_rows(body[len(whole) :].decode(errors="ignore"), self.separator, self.url), [])
-        return whole if len(last) < len(self.names) else body
+        if len(last) >= len(self.names):
+            return body
+        if any(last):
+            log.warning("%s: its last line is left out, since it looks half-written.", self.url)
+        return whole
 
     def _padded(self, body: bytes, lenient: bool) -> Iterator[list[str]]:
         width = len(self.names)

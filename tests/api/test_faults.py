@@ -75,12 +75,12 @@ def assert_same(found, expected):
     pd.testing.assert_frame_equal(found[1], expected[1], rtol=1e-4)
 
 
-def wait_for(condition, run):
+def wait_for(condition, run, pause=0.1):
     deadline = time.monotonic() + 300
     while not condition():
         assert run.poll() is None, run.communicate()[1]
         assert time.monotonic() < deadline
-        time.sleep(0.005)
+        time.sleep(pause)
 
 
 def survivors(processes):
@@ -93,7 +93,7 @@ def test_a_driver_killed_in_every_stage_resumes_to_the_same_result(study, clean,
     signs = "ingest/*/*/*", "features/2*/*/*", "train/field-trial-0/*.json", "benchmark/file-*/*.json"
     for sign in [*(f"results/{sign}" for sign in signs), "releases/*", "current/*.json"]:
         run = start(study, tmp_path)
-        wait_for(lambda sign=sign: any(tmp_path.glob(sign)), run)
+        wait_for(lambda sign=sign: any(tmp_path.glob(sign)), run, pause=0.005)
         time.sleep(moments.uniform(0, 0.02))
         kill_tree(run)
         trial = list(tmp_path.glob("results/train/field-trial-0/*-*"))

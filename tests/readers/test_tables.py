@@ -238,3 +238,11 @@ def test_a_mangled_file_gives_possible_winds_or_a_message(tmp_path_factory, plac
         if isinstance(outcome, str)
         else not (outcome.lt(0) | outcome.gt(120)).any(axis=None)
     )
+
+
+def test_a_tracks_half_written_last_line_is_not_dropped_in_silence(tmp_path, caplog):
+    (path := tmp_path / "t.csv").write_text(
+        "time,lat,lon,pressure_hpa\n2031-07-21,20,125,950\n2031-07-22,21,12"
+    )
+    assert len(read_tracks(path)) == 1
+    assert caplog.text.count("last line is left out") == 1
