@@ -19,7 +19,6 @@ STATUSES = {
     "silent": "SENSOR SILENT: no valid value has come since. The wind is unknown.",
 }
 WARNINGS = {True: "WARNING", False: "no warning", None: "UNKNOWN"}
-HELD_BELOW = 0.1
 SPANS = {"days": 86400, "h": 3600, "min": 60, "s": 1}
 
 
@@ -97,13 +96,15 @@ def _duration(seconds: float) -> str:
 
 
 def _chances(about: dict[Any, Any]) -> list[str]:
+    from stormscale.forecast.warning import LIFT_BELOW
+
     lines, when = [], " at that time" if about["status"] == "stale" else ""
     for entry in about["thresholds"]:
         chance = "no probability"
         if (probability := entry["probability"]) is not None:
             percent = "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
             chance = f"probability {percent} within {about['horizon_minutes']:g} min"
-        held = " (held from earlier)" if entry["warning"] and (probability or 0) < HELD_BELOW else ""
+        held = " (held from earlier)" if entry["warning"] and (probability or 0) < LIFT_BELOW else ""
         lines.append(f"{entry['threshold']:g} m/s: {chance}, {WARNINGS[entry['warning']]}{when}{held}")
     return lines
 

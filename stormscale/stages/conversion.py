@@ -126,9 +126,9 @@ def _centres(plan: Plan, part: slice, block: Mapping[str, Field]) -> list[Centre
     cells = low_centres(
         block["surface_air_pressure"], block["surface_altitude"], block.get("air_temperature")
     )
-    places = (frame.grid.position(x, y) for frame, x, y in zip(plan.frames[part], *cells, strict=True))
-    return [
-        (frame.time, round(float(lat), 3), round(float(lon), 3))
-        for frame, (lat, lon) in zip(plan.frames[part], places, strict=True)
-        if np.isfinite(lat)
-    ]
+    centres = []
+    for frame, x, y in zip(plan.frames[part], *cells, strict=True):
+        if np.isfinite(x):
+            lat, lon = frame.grid.position(x, y)
+            centres.append((frame.time, round(float(lat), 3), round(float(lon), 3)))
+    return centres
