@@ -138,7 +138,7 @@ def write_production_run(header: str, folder: Path) -> list[Path]:
     return paths
 
 
-def fetched_share(files: list[Path], scratch: Path) -> tuple[float, int]:
+def fetched_share(files: list[Path], bucket: str, scratch: Path) -> tuple[float, int]:
     """The share of the files' bytes that an S3 server on loopback sends for one ingest, and the requests."""
     import s3fs
     from moto.server import DomainDispatcherApplication, create_backend_app
@@ -160,12 +160,12 @@ def fetched_share(files: list[Path], scratch: Path) -> tuple[float, int]:
         "AWS_SECRET_ACCESS_KEY": "test",
         "AWS_DEFAULT_REGION": "us-east-1",
     }
-    bucket = s3fs.S3FileSystem(skip_instance_cache=True)
-    bucket.mkdirs("archive", exist_ok=True)
+    s3 = s3fs.S3FileSystem(skip_instance_cache=True)
+    s3.mkdir(bucket)  # Buckets outlive a server, so each sample needs its own.
     for path in files:
-        bucket.pipe_file(f"archive/{path.name}", path.read_bytes())
+        s3.pipe_file(f"{bucket}/{path.name}", path.read_bytes())
     sent.clear()
-    command("ingest", "s3://archive", "--to", scratch / "{attempt}.zarr")
+    command("ingest", f"s3://{bucket}", "--to", scratch / "{attempt}.zarr")
     server.shutdown()
     return sum(sent) / sum(path.stat().st_size for path in files), len(sent)
 
@@ -191,7 +191,7 @@ def main(data: Path, archive: Path | None, scratch: Path) -> None:
     row(f"`ingest`, 340 × 270 cells, {size:.0f} MB a frame", time_ingest(large[0].parent, scratch), large, 24)
     print_table(["One storm from S3", "Bytes fetched", "Requests a file"])
     for label, sample in ("NetCDF3", one), ("NetCDF4", packed[:12]):
-        share, requests = fetched_share(sample, scratch)
+        share, requests = fetched_share(sample, label.lower(), scratch)
         print_row(label, f"{share:.1%}", f"{requests / len(sample):.1f}")
 
 
