@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell python$(VERSION) -c 'import sys; print(sys.executable)' 2>/dev/null || uv python find $(VERSION) 2>/dev/null)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -18,9 +19,10 @@ lint: install
 
 install: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --upgrade pip
-	$(BIN)/pip install --quiet --constraint constraints.txt torch
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[test,lint]"
+$(VENV)/installed: pyproject.toml constraints.txt .python-version
+	@test -n "$(PYTHON)" || { echo "Python $(VERSION) is needed, and was not found. Get it with \`uv python install $(VERSION)\`" \
+		"(https://docs.astral.sh/uv/) or from python.org, or name it: make PYTHON=/path/to/python$(VERSION)" >&2; exit 1; }
+	@test -e $(BIN)/python$(VERSION) || "$(PYTHON)" -m venv --clear $(VENV)
+	$(BIN)/pip install --quiet --upgrade uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[test,lint]"
 	touch $@

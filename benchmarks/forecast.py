@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from harness import command, options, print_table, timed
 
-from stormscale.forecast.models import MODELS, Options
-from stormscale.forecast.protocol import LAGS, WINDOW, Series, lags, leads, roll
+from stormscale.forecast.backtest.protocol import LAGS, WINDOW, Series, lags, leads, roll
+from stormscale.forecast.models.registry import MODELS, Options
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 NETWORKS = [name for name, model in MODELS.items() if model.stacked]
@@ -35,7 +35,7 @@ def compare_arima(series, count):
     from statsforecast.models import ARIMA as PeerArima
     from statsmodels.tsa.arima.model import ARIMA
 
-    from stormscale.forecast.arima import Arima
+    from stormscale.forecast.models.arima import Arima
 
     def backtest():
         arima, likelihoods = Arima(series.setup), {}
@@ -67,7 +67,7 @@ def compare_arima(series, count):
 def compare_svr(series, count):
     from sklearn.svm import SVR
 
-    from stormscale.forecast.svr import COST, GAMMA, Svr, tube
+    from stormscale.forecast.models.svr import COST, GAMMA, Svr, tube
 
     def peer(origin, horizon, **settings):
         past = setup.standardise(series.past(origin))
@@ -90,7 +90,7 @@ def time_peer_network(name, series):
     import torch
     from torch import nn
 
-    from stormscale.forecast import cells, networks
+    from stormscale.forecast.models import cells, networks
 
     recurrent = {"lstm": nn.LSTM, "gru": nn.GRU}.get(name)
     torch.manual_seed(0)
@@ -123,7 +123,7 @@ def time_peer_network(name, series):
 
 def time_models(batch, names):
     """Seconds for our models on one core."""
-    import stormscale.forecast.networks  # noqa: F401 (the import is not to be timed)
+    import stormscale.forecast.models.networks  # noqa: F401 (the import is not to be timed)
 
     return sum(timed(MODELS[name].forecast, batch, Options())[0] for name in names)
 

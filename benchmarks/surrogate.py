@@ -19,11 +19,13 @@ from scipy.ndimage import zoom
 from threadpoolctl import threadpool_limits
 
 from stormscale.api.surrogate import Surrogate
-from stormscale.cluster import Cluster
+from stormscale.cluster.cluster import Cluster
 from stormscale.features.screening import Scaling, candidates, correlations, screen
-from stormscale.pipeline import load_pipeline
-from stormscale.readers.tracks import read_tracks, select_storm
-from stormscale.stages import features, ingest, study
+from stormscale.readers.tracks.fixes import read_tracks, select_storm
+from stormscale.settings.pipeline import load_pipeline
+from stormscale.stages.features import stage as features
+from stormscale.stages.ingest import stage as ingest
+from stormscale.stages.inputs import stage as study
 from stormscale.stages.job import Job, here
 from stormscale.stages.train import field, point
 from stormscale.stages.train.corpus import Corpus

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from harness import options, print_row, print_table, timed
 
-from stormscale.readers.anemometers import read_record
-from stormscale.readers.observations import read_observations
-from stormscale.readers.stations import read_stations
-from stormscale.readers.tracks import read_tracks
-from stormscale.readers.units import KNOT_MS
+from stormscale.readers.anemometers.records import read_record
+from stormscale.readers.stations.lists import read_stations
+from stormscale.readers.stations.observations import read_observations
+from stormscale.readers.tables.units import KNOT_MS
+from stormscale.readers.tracks.fixes import read_tracks
 
 MINUTES = 525_600
 YEARS_OF_REPORTS = 3

@@ -15,12 +15,12 @@ from harness import command, options, print_table
 
 import stormscale
 from stormscale.cli.forecast import to_json
-from stormscale.forecast.blend import TUNING, Tuning, blend
-from stormscale.forecast.models import MODELS, Options
-from stormscale.forecast.protocol import Series
-from stormscale.forecast.uncertainty import intervals
-from stormscale.forecast.warning_scores import score_warnings
-from stormscale.readers.anemometers import read_record
+from stormscale.forecast.backtest.protocol import Series
+from stormscale.forecast.models.blend import TUNING, Tuning, blend
+from stormscale.forecast.models.registry import MODELS, Options
+from stormscale.forecast.models.uncertainty import intervals
+from stormscale.forecast.warning.scores import score_warnings
+from stormscale.readers.anemometers.records import read_record
 
 TUNINGS = list(starmap(Tuning, product([50, 100, 300], [0.5, 1, 2])))
 EXAMPLE, SYNTHETIC, MEASURED = (

@@ -2,7 +2,7 @@
 #   docker build -f infra/Dockerfile -t stormscale:cpu .
 #   docker build -f infra/Dockerfile -t stormscale:gpu --build-arg TORCH_INDEX=https://pypi.org/simple .
 # PyPI's torch brings its own CUDA libraries, so one base image serves both.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 # KubeRay's probes call wget, and the cluster launcher calls rsync and ps.
 RUN apt-get update \

@@ -1,36 +1,3 @@
 """Typhoon wind: WRF to Zarr, grid-wide surrogates, and short-term forecasts with warnings."""
 
-from importlib import import_module
-from typing import Any
-
-from stormscale.errors import DamagedError, InputError
-
-# Each function is imported on first use, so that only those which need torch or Ray pay for them.
-_MODULES = {
-    "benchmark": "benchmark",
-    "check": "check",
-    "demo": "demo",
-    "extract": "extract",
-    "follow": "forecast",
-    "forecast_wind": "forecast",
-    "ingest": "ingest",
-    "init": "init",
-    "load_surrogate": "surrogate",
-    "predict": "predict",
-    "prune": "releases",
-    "releases": "releases",
-    "rollback": "releases",
-    "run": "run",
-}
-
-__all__ = ["DamagedError", "InputError", *_MODULES]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"stormscale.api.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+from stormscale.api.exports import DamagedError, InputError, __all__, __dir__, __getattr__  # noqa: F401

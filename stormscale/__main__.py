@@ -1,4 +1,4 @@
-from stormscale.cli import main
+from stormscale.cli.main import main
 
 if __name__ == "__main__":
     main()

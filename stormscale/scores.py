@@ -23,7 +23,7 @@ class Sums:
     n_relative: int = 0
 
     @classmethod
-    def of(cls, observed: ArrayLike, estimated: ArrayLike) -> "Sums":
+    def of(cls, observed: ArrayLike, estimated: ArrayLike) -> Sums:
         """Sum over the pairs in which both values are finite."""
         o, y = np.broadcast_arrays(np.asarray(observed, np.float64), np.asarray(estimated, np.float64))
         paired = np.isfinite(o) & np.isfinite(y)
@@ -32,7 +32,7 @@ class Sums:
         terms = o, y, o * o, y * y, o * y, error, error * error, error[windy] / np.abs(o[windy])
         return cls(o.size, *(term.sum().item() for term in (*terms, windy)))
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: Sums) -> Sums:
         return Sums(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     def scores(self) -> dict[str, float]:

@@ -64,7 +64,7 @@ def check_access(url: str) -> None:
     bucket, _, prefix = url.removeprefix("s3://").partition("/")
     try:
         filesystem(url).call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1)
-    except (FileNotFoundError, ParamValidationError):
+    except FileNotFoundError, ParamValidationError:
         raise InputError(
             f"{url}: there is no bucket {bucket!r}. Check its name and AWS_ENDPOINT_URL."
         ) from None
@@ -117,7 +117,7 @@ def list_names(url: str) -> list[str]:
     """The names directly in a folder, sorted; none if it does not exist."""
     try:
         paths = filesystem(url).ls(url, detail=False) if is_remote(url) else os.listdir(url)  # noqa: PTH208
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     names = (path.rstrip("/").rpartition("/")[2] for path in paths)
     return sorted(name for name in names if not name.startswith("."))

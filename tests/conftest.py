@@ -56,7 +56,7 @@ def bucket(s3_server):
 @pytest.fixture(scope="session")
 def in_process():
     """A kind of Cluster whose tasks run in this process, where a test can watch them."""
-    from stormscale.cluster import Cluster
+    from stormscale.cluster.cluster import Cluster
 
     class InProcess(Cluster):
         def map(self, label, tasks, received=None, **options):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import stormscale
-from stormscale.cli import COMMANDS
-from stormscale.cluster import Cluster
-from stormscale.pipeline import Pipeline
+from stormscale.cli.main import COMMANDS
+from stormscale.cluster.cluster import Cluster
+from stormscale.settings.pipeline import Pipeline
 from tests.studies import EXAMPLE
 
 ROOT = Path(__file__).parents[1]

@@ -11,9 +11,9 @@ import typer
 import yaml
 from botocore.validate import validate_parameters
 
-from stormscale.cli import application
+from stormscale.cli.main import application
 from stormscale.cluster.metrics import GAUGES
-from stormscale.pipeline import load_pipeline
+from stormscale.settings.pipeline import load_pipeline
 from stormscale.stages.monitoring import outcome_metrics
 from stormscale.workspace.runs import RunRecord
 

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from stormscale import storage
-from stormscale.cluster import Cluster
+from stormscale.cluster.cluster import Cluster
 from stormscale.errors import InputError
-from stormscale.pipeline import Pipeline, parse
-from stormscale.pipeline.benchmark import Benchmark
-from stormscale.stages import benchmark as stage
+from stormscale.settings.benchmark import Benchmark
+from stormscale.settings.pipeline import Pipeline, parse
+from stormscale.stages.benchmark import stage
 from stormscale.stages.benchmark.tables import COLUMNS, load_tables
 from stormscale.stages.job import Job
 from stormscale.stages.report import benchmark_page

@@ -1,13 +1,11 @@
 """What a run would use, and all that is wrong with it."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
-from stormscale.pipeline import load_pipeline
+from stormscale.settings.pipeline import load_pipeline
 
 if TYPE_CHECKING:
-    from stormscale.stages.study.check import Findings
+    from stormscale.stages.check import Findings
     from stormscale.storage import Location
 
 
@@ -18,6 +16,6 @@ def check(pipeline: Location) -> Findings:
     Only a fault in the pipeline file itself raises `InputError`.
     """
     settings = load_pipeline(pipeline)
-    from stormscale.stages.study.check import check_study
+    from stormscale.stages.check import check_study
 
     return check_study(settings)

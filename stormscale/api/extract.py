@@ -13,7 +13,7 @@ from stormscale.errors import InputError, listing, suggestion
 from stormscale.geo.interpolation import corners
 from stormscale.geo.sphere import Field
 from stormscale.geo.wind import from_direction
-from stormscale.readers.stations import read_points
+from stormscale.readers.stations.lists import read_points
 from stormscale.storage import Location
 from stormscale.workspace import stores
 from stormscale.workspace.versions import check_format

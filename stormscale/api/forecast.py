@@ -12,12 +12,12 @@ from pydantic import Field, PositiveFloat
 
 from stormscale import storage
 from stormscale.errors import InputError
-from stormscale.forecast.bulletin import OTHER, Bulletins, Subject
-from stormscale.forecast.live import FEWEST_VALUES
-from stormscale.pipeline import parse
-from stormscale.pipeline.inputs import TableLayout
-from stormscale.readers.anemometers import Logger, NotLinesError, Record, TooShortError, read_record
-from stormscale.readers.feed import HISTORY, Feed
+from stormscale.forecast.warning.bulletin import OTHER, Bulletins, Subject
+from stormscale.forecast.warning.live import FEWEST_VALUES
+from stormscale.readers.anemometers.feed import HISTORY, Feed
+from stormscale.readers.anemometers.records import Logger, NotLinesError, Record, TooShortError, read_record
+from stormscale.settings.inputs import TableLayout
+from stormscale.settings.pipeline import parse
 from stormscale.storage import File, Location
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def forecast_wind(record: Location, **options: Any) -> pd.DataFrame:
     try:
         feed = Feed(file.url, settings)
         source, steps = feed.logger, feed.history(growing=False)
-    except (NotLinesError, TooShortError):
+    except NotLinesError, TooShortError:
         source = read_record(file.url, settings)
         steps = source.frame[-HISTORY:]
     bulletins = _start(file, source, steps, settings)

@@ -1,7 +1,5 @@
 """wrfout files to one Zarr store."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Iterable, Sequence

@@ -12,9 +12,9 @@ def init(folder: storage.Location = ".") -> str:
     storage.check_access(url)
     try:
         created = storage.create_bytes(
-            url, files("stormscale.pipeline").joinpath("template.toml").read_bytes()
+            url, files("stormscale.settings").joinpath("template.toml").read_bytes()
         )
-    except (FileExistsError, NotADirectoryError):
+    except FileExistsError, NotADirectoryError:
         raise InputError(f"{folder} is a file. Name the folder to write pipeline.toml in.") from None
     if not created:
         raise InputError(f"{url} exists, and is left as it is. Move it, or name another folder.")

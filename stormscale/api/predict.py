@@ -9,7 +9,7 @@ import xarray as xr
 from stormscale import storage
 from stormscale.api.surrogate import Surrogate, load_surrogate
 from stormscale.errors import InputError
-from stormscale.readers.tables import Source
+from stormscale.readers.tables.table import Source
 from stormscale.surrogate.models import DEFAULT
 from stormscale.workspace import predictions
 

@@ -1,13 +1,11 @@
 """Running a pipeline file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from stormscale.errors import InputError, suggestion
-from stormscale.pipeline import STAGES, load_pipeline
+from stormscale.settings.pipeline import STAGES, load_pipeline
 
 if TYPE_CHECKING:
     from stormscale.workspace.runs import RunRecord
@@ -34,7 +32,7 @@ def run(
 
     # Imported only now, so that a mistake in the file is reported at once.
     from stormscale import storage
-    from stormscale.cluster import Cluster
+    from stormscale.cluster.cluster import Cluster
     from stormscale.stages.chain import run_chain
     from stormscale.stages.monitoring import push_outcome
     from stormscale.workspace.runs import RunRecord

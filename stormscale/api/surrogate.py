@@ -11,18 +11,16 @@ import xarray as xr
 
 from stormscale import storage
 from stormscale.errors import InputError, listing, suggestion
-from stormscale.features.agencies import convert
 from stormscale.features.cases import Domain
 from stormscale.geo.grid import Grid
 from stormscale.geo.wind import from_direction
-from stormscale.pipeline import parse
-from stormscale.pipeline.inputs import Observations
-from stormscale.readers.observations import read_observations
-from stormscale.readers.series import describe_dropped
-from stormscale.readers.stations import read_points
-from stormscale.readers.tables import Source
-from stormscale.readers.tracks import read_tracks, select_storm
-from stormscale.stages.features import load_domain, load_grid
+from stormscale.readers.stations.lists import read_points
+from stormscale.readers.stations.observations import read_observations
+from stormscale.readers.tables.series import describe_dropped
+from stormscale.readers.tables.table import Source
+from stormscale.readers.tracks.fixes import read_tracks, select_storm
+from stormscale.settings.inputs import Observations
+from stormscale.settings.pipeline import parse
 from stormscale.stages.train.states import read_model
 from stormscale.surrogate.envelope import Envelope
 from stormscale.surrogate.footprint import GALE_MS, ensemble, footprint
@@ -30,6 +28,8 @@ from stormscale.surrogate.model import Model
 from stormscale.surrogate.models import DEFAULT, MODELS
 from stormscale.surrogate.places import anemometer_readings, wind_at
 from stormscale.surrogate.scenario import Moment, Scenario
+from stormscale.tracks.agencies import convert
+from stormscale.workspace.cases import load_domain, load_grid
 from stormscale.workspace.predictions import to_dataset
 from stormscale.workspace.releases import Releases
 
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 def load_surrogate(
     workspace: storage.Location, *, model: str = DEFAULT, release: str | None = None
-) -> "Surrogate":
+) -> Surrogate:
     """Load one model of a workspace's current release, or of the release with the given id."""
     if model not in MODELS:
         raise InputError(f"There is no surrogate model {model!r}. {suggestion(model, MODELS)}")

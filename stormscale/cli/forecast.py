@@ -58,12 +58,12 @@ def forecast(
         print((to_json if as_json else to_line)(table), flush=True)
 
 
-def to_json(table: "DataFrame") -> str:
+def to_json(table: DataFrame) -> str:
     fields = table.attrs | {"units": "m/s", "forecasts": table.to_dict("records")}
     return json.dumps(_plain(fields), allow_nan=False)
 
 
-def to_page(table: "DataFrame") -> str:
+def to_page(table: DataFrame) -> str:
     about = table.attrs
     lines = [_heading(about), STATUSES[about["status"]]]
     if len(table):
@@ -75,7 +75,7 @@ def to_page(table: "DataFrame") -> str:
     return "\n".join(filter(None, lines + _chances(about)))
 
 
-def to_line(table: "DataFrame") -> str:
+def to_line(table: DataFrame) -> str:
     about = table.attrs
     ahead = [
         f"{row.minutes:+g} min: {row.forecast:.1f} ({row.lower:.1f} to {row.upper:.1f})"
@@ -96,7 +96,7 @@ def _duration(seconds: float) -> str:
 
 
 def _chances(about: dict[Any, Any]) -> list[str]:
-    from stormscale.forecast.warning import LIFT_BELOW
+    from stormscale.forecast.warning.state import LIFT_BELOW
 
     lines, when = [], " at that time" if about["status"] == "stale" else ""
     for entry in about["thresholds"]:

@@ -1,7 +1,5 @@
 """`predict`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option

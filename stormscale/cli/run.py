@@ -1,7 +1,5 @@
 """`run` and `demo`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from stormscale.cluster.tasks import T, Task
+from stormscale.cluster.tasks import Task
 
 # These start threads or hold connections that a forked copy of the process would wait on for ever.
 UNSAFE_TO_FORK = "numba", "ray", "s3fs", "torch"
 
 
-def compute_here(tasks: Sequence[Task[T]], advance: Callable[[], None], *, processes: bool) -> list[T]:
+def compute_here[T](tasks: Sequence[Task[T]], advance: Callable[[], None], *, processes: bool) -> list[T]:
     """Run tasks on all cores. `processes` are forked where that is safe, and threads stand in elsewhere.
 
     Fresh interpreters would take longer to start than most work takes, and would rerun the user's script.

@@ -6,7 +6,7 @@ from typing import Any
 
 import ray
 
-from stormscale.cluster.tasks import Receiver, T, Task
+from stormscale.cluster.tasks import Receiver, Task
 from stormscale.cluster.worker import execute
 
 # A task runs again when its worker or node dies, or when storage stays out of reach past its own retries.
@@ -19,7 +19,7 @@ def has_gpus() -> bool:
     return bool(ray.cluster_resources().get("GPU") or scalable.get("GPU"))
 
 
-def run_tasks(tasks: Sequence[Task[T]], advance: Callable[[], None], received: Receiver | None) -> list[T]:
+def run_tasks[T](tasks: Sequence[Task[T]], advance: Callable[[], None], received: Receiver | None) -> list[T]:
     gpus = has_gpus()
     shares = [task.gpu * gpus for task in tasks]
     remotes = {share: ray.remote(num_cpus=1, num_gpus=share, **RETRIES)(execute) for share in set(shares)}
@@ -29,7 +29,7 @@ def run_tasks(tasks: Sequence[Task[T]], advance: Callable[[], None], received: R
     return _gather(pending, advance, received)
 
 
-def run_graph(tasks: Sequence[Task[T]], advance: Callable[[], None]) -> list[T]:
+def run_graph[T](tasks: Sequence[Task[T]], advance: Callable[[], None]) -> list[T]:
     from ray.util.dask import ray_dask_get
 
     graph = {f"{task.name} [{index}]": (partial(execute, task),) for index, task in enumerate(tasks)}

@@ -3,25 +3,25 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 # Called on the driver with a task's index and value, as each task ends.
 Receiver = Callable[[int, Any], None]
 
 
 @dataclass(frozen=True)
-class Task(Generic[T]):
+class Task[T]:
     """A call of a module-level function. `name` is what the Ray dashboard shows.
 
-    `gpu` is the share of a GPU that the task can use; it gets the CPU where there is none.
+    `gpu` is the share of a GPU that the task can use; it gets the CPU where there is none. `memory` is
+    the bytes of data that it may hold.
     """
 
     name: str
     function: Callable[..., T]
     arguments: tuple[Any, ...] = ()
     gpu: float = 0.0
+    memory: int = 0
 
     def __call__(self) -> T:
         return self.function(*self.arguments)

@@ -11,7 +11,7 @@ from ray import tune
 
 from stormscale import storage
 from stormscale.cluster.session import RETRIES, has_gpus
-from stormscale.cluster.tasks import T, Task
+from stormscale.cluster.tasks import Task
 from stormscale.cluster.worker import execute
 
 
@@ -31,7 +31,7 @@ def _trial(config: dict[str, Any], tasks: Sequence[Task[Any]]) -> None:
     tune.report({"outcome": execute(tasks[config["trial"]], in_tune=True)})
 
 
-def run_trials(
+def run_trials[T](
     label: str, scratch: str | None, tasks: Sequence[Task[T]], advance: Callable[[], None]
 ) -> list[T]:
     """Tune's own state is thrown away: trials store their results themselves, and resume from those."""

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from stormscale.errors import InputError
 from stormscale.features.cases import STATION_ATTRIBUTES, Domain, Drivers
-from stormscale.features.storms import hourly_attributes, track_hours
+from stormscale.tracks.hourly import hourly_attributes, track_hours
 
 FRAME_TOLERANCE_S = 180  # An adaptive time step writes frames a little off the hour.
 LEAST_COVERAGE = 0.75

@@ -1,11 +1,9 @@
 """Which storms train a surrogate, and which judge it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from stormscale.pipeline.inputs import Storms
+from stormscale.settings.inputs import Storms
 
 if TYPE_CHECKING:
     from stormscale.features.cases import Split

@@ -4,7 +4,7 @@ On that plane cyclones turn anticlockwise in both hemispheres.
 """
 
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,12 @@ from numpy.typing import ArrayLike
 
 from stormscale.geo.sphere import EARTH_RADIUS_M, Field, wrap
 
-Values = TypeVar("Values", bound=Any)  # numpy arrays or torch tensors
-
 GALE_MS = 15.0
 KM_A_DEGREE = np.radians(EARTH_RADIUS_M / 1000)
 CARRIED_KM = 1200.0
 
 
-class Vortex(NamedTuple, Generic[Values]):
+class Vortex[Values: Any](NamedTuple):
     """The centre in km, its motion and peak wind in m/s, the radius of that peak, and the decay beyond."""
 
     x: Values

@@ -105,7 +105,7 @@ class Choice:
     """A menu that shows the blocks of one option at a time."""
 
     label: str
-    options: Mapping[str, Sequence["Block"]]
+    options: Mapping[str, Sequence[Block]]
     note: str = ""
 
     def __bool__(self) -> bool:

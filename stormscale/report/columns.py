@@ -115,7 +115,7 @@ def cells(table: pd.DataFrame) -> dict[Name, list[Cell]]:
                 f"{_write(low, form)} to {_write(up, form)}" if low < up else "" for low, up in pairs
             ]
         lowest = table[name] == table[rivals].min(axis=1) if name in rivals else [False] * len(table)
-        columns[name] = list(map(Cell, texts, intervals, lowest))
+        columns[name] = list(map(Cell, texts, intervals, lowest, strict=False))
     return columns
 
 

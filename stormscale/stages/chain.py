@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
 
-from stormscale.cluster import Cluster
+from stormscale.cluster.cluster import Cluster
 from stormscale.errors import BusyError, without_secrets
-from stormscale.pipeline import STAGES, Pipeline
+from stormscale.settings.pipeline import STAGES, Pipeline
 from stormscale.stages.job import Job
 from stormscale.workspace.pruning import prune
 from stormscale.workspace.results import Results
@@ -42,25 +42,26 @@ def _run_stages(job: Job, record: RunRecord) -> None:
     archive = features = training = forecasts = None
     if pipeline.wrf:
         with _timed("ingest", job, record):
-            from stormscale.stages import ingest, study
+            from stormscale.stages.ingest import stage as ingest
+            from stormscale.stages.inputs import stage as study
 
             storms = study.run(job)
             archive = ingest.run(job, storms)
             record.set_aside, record.waiting = dict(archive.set_aside), dict(archive.waiting)
     if archive and "features" in wanted:
         with _timed("features", job, record):
-            from stormscale.stages import features as extraction
+            from stormscale.stages.features import stage as extraction
 
             features = extraction.run(job, storms, archive)
             record.set_aside |= features.set_aside
     if features and pipeline.surrogate and "train" in wanted:
         with _timed("train", job, record):
-            from stormscale.stages import train
+            from stormscale.stages.train import stage as train
 
             training = train.run(job, features)
     if pipeline.benchmark and "benchmark" in wanted:
         with _timed("benchmark", job, record):
-            from stormscale.stages import benchmark
+            from stormscale.stages.benchmark import stage as benchmark
 
             forecasts = benchmark.run(job)
     if features and training and "publish" in wanted and record.candidate is None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from stormscale.pipeline.publish import Publish
+from stormscale.settings.publish import Publish
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from stormscale import storage
-from stormscale.cluster import Cluster
+from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.tasks import Task
 from stormscale.errors import InputError
-from stormscale.pipeline import Pipeline
+from stormscale.settings.pipeline import Pipeline
 from stormscale.workspace.results import Builder, Key, Result, Results
 
 Engine = Callable[[str, Sequence[Task[Any]]], list[Any]]
@@ -23,6 +23,7 @@ class Step:
     build: Builder
     arguments: tuple[Any, ...] = ()
     gpu: float = 0.0
+    memory: int = 0
 
 
 def here(label: str, tasks: Sequence[Task[Any]]) -> list[Any]:
@@ -63,7 +64,7 @@ class Job:
         self.reused.extend(key for key in found if key not in missing)
         witness = self._witness if missing and self.cluster.address else None
         tasks = [
-            Task(f"{key.stage} {key.name}", _build, (self.results, step, witness), step.gpu)
+            Task(f"{key.stage} {key.name}", _build, (self.results, step, witness), step.gpu, step.memory)
             for key, step in missing.items()
         ]
         built = dict(zip(missing, engine(label, tasks), strict=True))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from stormscale.errors import InputError
-from stormscale.stages.features import Features
+from stormscale.stages.features.stage import Features
 from stormscale.stages.gate import Duel, next_anchor, objections
 from stormscale.stages.job import Job, Step
-from stormscale.stages.train import Training
+from stormscale.stages.train.stage import Training
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.history import History, Pointer
 from stormscale.workspace.releases import Releases
@@ -41,7 +41,7 @@ def _sentence(pointer: Pointer) -> str:
     return f"candidate {pointer.release} was kept but not made current: {pointer.reason}."
 
 
-def _standing_decision(candidate: "_Candidate", history: History, started: str) -> str | None:
+def _standing_decision(candidate: _Candidate, history: History, started: str) -> str | None:
     """Why there is nothing to decide, if that is so."""
     status = history.status().get(candidate.id)
     if status == "current":

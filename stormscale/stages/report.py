@@ -1,7 +1,5 @@
 """The report stage: one page from the stored results, built only when they or the run's status are new."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -18,9 +16,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from stormscale.report.blocks import Part
-    from stormscale.stages.features import Features
-    from stormscale.stages.ingest import Archive
-    from stormscale.stages.train import Training
+    from stormscale.stages.features.stage import Features
+    from stormscale.stages.ingest.stage import Archive
+    from stormscale.stages.train.stage import Training
 
 VERSION = 1
 PAGE = "report.html"
@@ -89,7 +87,7 @@ def _grid_parts(sources: dict[str, Result], tables: dict[str, pd.DataFrame]) -> 
 
     from stormscale.report import storms, study, surrogate
     from stormscale.report.atlas import Atlas
-    from stormscale.stages.features import load_domain, load_grid
+    from stormscale.workspace.cases import load_domain, load_grid
 
     atlas = Atlas(load_domain(sources["domain"]), load_grid(sources["domain"]))
     if scored := sources.get("surrogate"):

@@ -16,6 +16,6 @@ MODELS = {
 }
 
 
-def restore(name: str, domain: "Domain", state: "State") -> "Model":
+def restore(name: str, domain: Domain, state: State) -> Model:
     model: Model = resolve_name(MODELS[name]).restore(domain, state)
     return model

@@ -1,7 +1,5 @@
 """A folder of tables, arrays and JSON that is written once and checked whenever it is read."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json

@@ -42,7 +42,7 @@ class History:
     last_number: int
 
     @classmethod
-    def read(cls, workspace: str) -> "History":
+    def read(cls, workspace: str) -> History:
         url = f"{workspace}/current"
         numbers = [int(name[:-5]) for name in storage.list_names(url) if name[:-5].isdigit()]
         urls = [f"{url}/{number:06}.json" for number in sorted(numbers)]

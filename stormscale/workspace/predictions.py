@@ -123,6 +123,6 @@ def check_place(url: str, *, overwrite: bool) -> None:
 def _is_prediction(url: str) -> bool:
     try:
         attributes = json.loads(storage.read_bytes(f"{url}/zarr.json"))["attributes"]
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return False
     return bool(attributes.get("stormscale_format") == "prediction")

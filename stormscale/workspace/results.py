@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from stormscale import storage
 from stormscale.errors import DamagedError
@@ -15,8 +15,6 @@ from stormscale.workspace.folders import Folder, to_json
 from stormscale.workspace.versions import parse_stamped, stamp
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 def fingerprint(*ingredients: Any) -> str:
@@ -88,7 +86,7 @@ class Results:
     def names(self, stage: str) -> list[str]:
         return storage.list_names(f"{self.url}/{stage}")
 
-    def repairing(self, work: Callable[[], T]) -> T:
+    def repairing[T](self, work: Callable[[], T]) -> T:
         """Do work that makes results. One that proves damaged is forgotten, and the work begins again."""
         repaired: set[Key] = set()
         while True:

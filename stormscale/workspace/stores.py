@@ -4,8 +4,6 @@ Stores are written here, in Zarr format 3, without the zarr library: importing i
 would take several times as long as converting a storm. They are read with it.
 """
 
-from __future__ import annotations
-
 import itertools
 import json
 import math
@@ -127,7 +125,7 @@ class Writer:
         shape, dtype = chunk_shape(array["dimension_names"], array["shape"]), np.dtype(array["data_type"])
         files = {}
         for corner in itertools.product(*map(range, itertools.repeat(0), values.shape, shape)):
-            part = np.asarray(values[tuple(map(slice, corner, np.add(corner, shape)))])
+            part = np.asarray(values[tuple(map(slice, corner, np.add(corner, shape), strict=False))])
             if part.shape != shape:
                 part = np.pad(part, [(0, size - has) for size, has in zip(shape, part.shape, strict=True)])
             packed = blosc.compress(

@@ -26,7 +26,7 @@ def parse_stamped(content: bytes, kind: str, url: str) -> dict[str, Any]:
     """The fields of a stamped JSON file, without the stamp."""
     try:
         fields = dict(json.loads(content))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise DamagedError(url, "it is not the JSON that was written") from None
     check_format(fields, kind, url)
     return {name: value for name, value in fields.items() if name not in stamp(kind)}

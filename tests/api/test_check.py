@@ -6,9 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 import stormscale
-from stormscale.cli import application
+from stormscale.cli.main import application
 from stormscale.errors import InputError
-from stormscale.pipeline import load_pipeline
+from stormscale.settings.pipeline import load_pipeline
 from tests.studies import BENCHMARK, STORMS, Study
 
 
@@ -91,7 +91,7 @@ def test_init_writes_a_file_that_loads_and_never_replaces_one(tmp_path):
 
 
 def test_every_setting_that_the_template_suggests_exists(tmp_path):
-    template = files("stormscale.pipeline").joinpath("template.toml").read_text()
+    template = files("stormscale.settings").joinpath("template.toml").read_text()
     (path := tmp_path / "pipeline.toml").write_text(re.sub(r"(?m)^# (?=\w+ = |\[)", "", template))
     pipeline = load_pipeline(path)
     assert (pipeline.storms.gate_storms, pipeline.benchmark.horizons) == (3, 6)

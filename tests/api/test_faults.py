@@ -187,7 +187,7 @@ def test_a_cluster_that_loses_nodes_gives_the_embedded_runs_result(study, clean,
 
 GPU_SHARES = """
 import sys, ray
-from stormscale.cluster import Cluster
+from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.tasks import Task
 
 def given():

@@ -10,9 +10,9 @@ import pytest
 
 from stormscale import InputError, follow, forecast_wind
 from stormscale.cli.forecast import to_json, to_line, to_page
-from stormscale.forecast.backtest import backtest
-from stormscale.forecast.models import Options
-from stormscale.forecast.protocol import Series
+from stormscale.forecast.backtest.protocol import Series
+from stormscale.forecast.backtest.replay import backtest
+from stormscale.forecast.models.registry import Options
 
 
 def record(steps=60, level=15.0, ended="0min"):

@@ -12,8 +12,8 @@ import pytest
 from typer.testing import CliRunner
 
 import stormscale
-from stormscale.cli import application
-from stormscale.cluster import Cluster
+from stormscale.cli.main import application
+from stormscale.cluster.cluster import Cluster
 from stormscale.workspace.releases import Releases
 from tests.studies import BENCHMARK, STORMS, Study
 
@@ -96,7 +96,7 @@ def test_a_new_storm_costs_its_own_ingest_and_features_and_a_rollback_holds(stud
 
 
 def test_a_changed_stage_version_is_noticed(study, monkeypatch):
-    monkeypatch.setattr("stormscale.stages.features.VERSION", -1)
+    monkeypatch.setattr("stormscale.stages.features.stage.VERSION", -1)
     record = stormscale.run(study.pipeline, until="features")
     assert (len(made(record, "ingest")), len(made(record, "features"))) == (0, 5)
 

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 import stormscale
 from stormscale import InputError, storage
-from stormscale.cli import application
-from stormscale.pipeline import load_pipeline
+from stormscale.cli.main import application
+from stormscale.settings.pipeline import load_pipeline
 from tests.studies import EXAMPLE, Study
 
 TRACKS, OBSERVATIONS, STATIONS = (EXAMPLE / f"{name}.csv" for name in ("tracks", "observations", "stations"))
@@ -27,7 +27,8 @@ def workspace(tmp_path_factory, job_for):
     files.set(storms='agency = "JMA"')
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            "stormscale.cluster.Cluster", lambda *_, **__: job_for(load_pipeline(files.pipeline)).cluster
+            "stormscale.cluster.cluster.Cluster",
+            lambda *_, **__: job_for(load_pipeline(files.pipeline)).cluster,
         )
         stormscale.run(files.pipeline, until="publish")
     return files.workspace

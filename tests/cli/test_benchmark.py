@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from typer.testing import CliRunner
 
-from stormscale.cli import application
-from stormscale.pipeline.benchmark import MODELS
+from stormscale.cli.main import application
+from stormscale.settings.benchmark import MODELS
 
 
 def invoke(*arguments):

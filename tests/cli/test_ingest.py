@@ -15,7 +15,7 @@ PLAIN = MAPS["mercator over the date line"]
 
 
 def command(*arguments, prelude=""):
-    script = f"{prelude}\nfrom stormscale.cli import main; main()"
+    script = f"{prelude}\nfrom stormscale.cli.main import main; main()"
     return subprocess.run(
         [sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True
     )

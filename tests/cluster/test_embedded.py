@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from stormscale.cluster import Cluster
+from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.tasks import Task, report
 from stormscale.errors import InputError
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from stormscale import InputError
-from stormscale.cluster import Cluster
+from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.tasks import Task
 from stormscale.storage import to_url
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 PRELUDE = """
 import os, signal, sys, time, types
 import dask.system
-from stormscale.cluster import Cluster
+from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.tasks import Task
 from stormscale.storage import to_url
 dask.system.CPU_COUNT = 2

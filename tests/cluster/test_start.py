@@ -1,6 +1,7 @@
 import pytest
 
-from stormscale.cluster import Cluster, session
+from stormscale.cluster import session
+from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.tasks import Task
 from stormscale.errors import InputError
 from tests.nodes import free_port

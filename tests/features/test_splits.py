@@ -1,7 +1,7 @@
 import pytest
 
 from stormscale.features.splits import shortage, split_storms
-from stormscale.pipeline.inputs import Storms
+from stormscale.settings.inputs import Storms
 
 SPANS = {f"{2010 + n}-storm": (10 * n, 10 * n + 5) for n in range(10)}
 

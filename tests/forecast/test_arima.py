@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from statsmodels.tsa.arima.model import ARIMA
 
-from stormscale.forecast import arma
-from stormscale.forecast.arima import Arima, Likelihood, Order
-from stormscale.forecast.protocol import WINDOW, Series, roll
+from stormscale.forecast.backtest.protocol import WINDOW, Series, roll
+from stormscale.forecast.models import arma
+from stormscale.forecast.models.arima import Arima, Likelihood, Order
 
 pytestmark = pytest.mark.filterwarnings("ignore::Warning:statsmodels")
 

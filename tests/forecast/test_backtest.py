@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from stormscale.forecast.backtest import backtest
-from stormscale.forecast.cells import ARCHITECTURES
-from stormscale.forecast.models import MODELS, Options
-from stormscale.forecast.protocol import Series
-from stormscale.pipeline import benchmark
+from stormscale.forecast.backtest.protocol import Series
+from stormscale.forecast.backtest.replay import backtest
+from stormscale.forecast.models.cells import ARCHITECTURES
+from stormscale.forecast.models.registry import MODELS, Options
+from stormscale.settings import benchmark
 
 
 @pytest.fixture(autouse=True)

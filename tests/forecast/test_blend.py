@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from statsmodels.tsa.arima_process import arma_acovf
 
-from stormscale.forecast.blend import blend
-from stormscale.forecast.experts import Regime
-from stormscale.forecast.protocol import Series
-from stormscale.forecast.streams import Changes, Fading
+from stormscale.forecast.backtest.protocol import Series
+from stormscale.forecast.models.blend import blend
+from stormscale.forecast.models.experts import Regime
+from stormscale.forecast.models.streams import Changes, Fading
 
 
 def wind(steps=900, seed=0):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from stormscale.forecast.arima import Order
-from stormscale.forecast.diagnostics import diagnose, identify
-from stormscale.forecast.protocol import Series
+from stormscale.forecast.backtest.diagnostics import diagnose, identify
+from stormscale.forecast.backtest.protocol import Series
+from stormscale.forecast.models.arima import Order
 
 SHOCKS = np.random.default_rng(3).normal(size=720)
 

@@ -5,9 +5,9 @@ import pytest
 import torch
 from torch import nn
 
-from stormscale.forecast import networks
-from stormscale.forecast.cells import ARCHITECTURES
-from stormscale.forecast.protocol import Series, lags
+from stormscale.forecast.backtest.protocol import Series, lags
+from stormscale.forecast.models import networks
+from stormscale.forecast.models.cells import ARCHITECTURES
 
 each_network = pytest.mark.parametrize("name", ARCHITECTURES)
 

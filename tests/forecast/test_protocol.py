@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stormscale.forecast.protocol import LAGS, WARM_UP, WINDOW, Series, hold, lags, roll
+from stormscale.forecast.backtest.protocol import LAGS, WARM_UP, WINDOW, Series, hold, lags, roll
 
 nan = np.nan
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from stormscale.forecast.skill import mean_against_peak, ranking, skill
+from stormscale.forecast.backtest.skill import mean_against_peak, ranking, skill
 
 
 def test_the_interval_holds_the_true_skill_although_errors_are_correlated():

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.svm import SVR
 
-from stormscale.forecast import svr
-from stormscale.forecast.protocol import Series, roll
+from stormscale.forecast.backtest.protocol import Series, roll
+from stormscale.forecast.models import svr
 
 
 def scikit_learn(series, origin, horizon):

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stormscale.forecast.blend import blend
-from stormscale.forecast.protocol import Series, leads
-from stormscale.forecast.uncertainty import exceedance, intervals
+from stormscale.forecast.backtest.protocol import Series, leads
+from stormscale.forecast.models.blend import blend
+from stormscale.forecast.models.uncertainty import exceedance, intervals
 
 
 def gusts(steps=3000):

@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stormscale.forecast.blend import blend
-from stormscale.forecast.live import Watch
-from stormscale.forecast.protocol import Series
-from stormscale.forecast.sensor import Repeats
-from stormscale.forecast.uncertainty import intervals
-from stormscale.forecast.warning import Alarm
-from stormscale.forecast.warning_scores import brier_scores, episode_scores, score_warnings
+from stormscale.forecast.backtest.protocol import Series
+from stormscale.forecast.models.blend import blend
+from stormscale.forecast.models.uncertainty import intervals
+from stormscale.forecast.warning.live import Watch
+from stormscale.forecast.warning.scores import brier_scores, episode_scores, score_warnings
+from stormscale.forecast.warning.sensor import Repeats
+from stormscale.forecast.warning.state import Alarm
 
 
 def states(probabilities, values=(20.0, 19.0)):

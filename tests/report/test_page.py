@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 from playwright.sync_api import expect
 
-from stormscale.pipeline import load_pipeline
+from stormscale.settings.pipeline import load_pipeline
 from stormscale.stages.chain import run_chain
 from stormscale.workspace.runs import RunRecord
 from tests.studies import EXAMPLE, Study

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from stormscale.errors import InputError
-from stormscale.pipeline import Pipeline, parse
-from stormscale.stages import benchmark
+from stormscale.settings.pipeline import Pipeline, parse
 from stormscale.stages.benchmark import records, tasks
+from stormscale.stages.benchmark import stage as benchmark
 from stormscale.stages.benchmark.tables import load_tables
 
 QUICK = ["arima", "persistence"]
@@ -83,9 +83,10 @@ def test_a_run_with_nothing_new_imports_nothing_heavy(save, run, wind, tmp_path)
     run()
     script = f"""
 import sys
-from stormscale.cluster import Cluster
-from stormscale.pipeline import Pipeline
-from stormscale.stages import benchmark, job
+from stormscale.cluster.cluster import Cluster
+from stormscale.settings.pipeline import Pipeline
+from stormscale.stages.benchmark import stage as benchmark
+from stormscale.stages import job
 from stormscale.workspace.results import Results
 pipeline = Pipeline(benchmark=dict(records="records", models={QUICK}))
 benchmark.run(job.Job(pipeline, Results(pipeline.workspace + "/results"), Cluster()))

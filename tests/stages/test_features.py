@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from stormscale.pipeline import load_pipeline
-from stormscale.stages import features, ingest, study
-from stormscale.stages.features import load_case, load_domain
+from stormscale.settings.pipeline import load_pipeline
+from stormscale.stages.features import stage as features
+from stormscale.stages.ingest import stage as ingest
+from stormscale.stages.inputs import stage as study
+from stormscale.workspace.cases import load_case, load_domain
 from tests.studies import STORMS, Study
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from stormscale.pipeline.publish import Publish
+from stormscale.settings.publish import Publish
 from stormscale.stages.gate import Duel, next_anchor, objections
 
 

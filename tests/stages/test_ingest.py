@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 
 from stormscale import InputError, storage
-from stormscale.pipeline import Pipeline, load_pipeline, parse
 from stormscale.readers.wrf import opening
 from stormscale.readers.wrf.convert import sample_wind
-from stormscale.stages import ingest, study
+from stormscale.settings.pipeline import Pipeline, load_pipeline, parse
 from stormscale.stages.ingest import arrival
+from stormscale.stages.ingest import stage as ingest
 from stormscale.stages.ingest.inspection import inspect_archive
+from stormscale.stages.inputs import stage as study
 from stormscale.workspace.stores import open_store
 from tests.wrfout import TAIWAN, age, cells, positions, truncate, write_hours, write_wrfout
 

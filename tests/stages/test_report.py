@@ -7,8 +7,12 @@ import pandas as pd
 import pytest
 
 from stormscale import storage
-from stormscale.pipeline import Pipeline, load_pipeline
-from stormscale.stages import benchmark, features, ingest, report, study
+from stormscale.settings.pipeline import Pipeline, load_pipeline
+from stormscale.stages import report
+from stormscale.stages.benchmark import stage as benchmark
+from stormscale.stages.features import stage as features
+from stormscale.stages.ingest import stage as ingest
+from stormscale.stages.inputs import stage as study
 from stormscale.workspace.history import History, Pointer
 from stormscale.workspace.runs import RunRecord
 from tests.studies import STORMS, Study

@@ -7,7 +7,7 @@ is parsed once for all the files that share it, and a file must be as long as it
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 from stormscale.errors import InputError
 from stormscale.readers.wrf.netcdf import NetCdf, ReadSpans, Span, UnfinishedError, Variable
 from stormscale.storage import File
-
-T = TypeVar("T")
 
 SIGNATURES = b"CDF\x01", b"CDF\x02", b"CDF\x05"
 MAX_HEADER_BYTES = 2**24
@@ -78,7 +76,7 @@ class _Parser:
         layout = self.remembered(dimensions, lambda: _lay_out(self.listed(lambda: self.entry(dimensions))))
         return Header(records, attributes, layout)
 
-    def remembered(self, part: Any, parse: Callable[[], T]) -> T:
+    def remembered[T](self, part: Any, parse: Callable[[], T]) -> T:
         known, start = _parsed[self.version, part], self.at
         for content, value in tuple(known):
             if self.block.startswith(content, start):
@@ -104,7 +102,7 @@ class _Parser:
     def count(self) -> int:
         return self.integer(8 if self.version == 5 else 4)
 
-    def listed(self, item: Callable[[], T]) -> dict[str, T]:
+    def listed[T](self, item: Callable[[], T]) -> dict[str, T]:
         if self.integer() not in (0, 10, 11, 12):
             raise ValueError
         return {self.take(self.count()).decode(): item() for _ in range(self.count())}
@@ -155,7 +153,7 @@ def read_header(file: File, block: bytes, read: ReadSpans) -> Header:
             if not more:
                 raise UnfinishedError(f"{file.url} is truncated within its header. Copy it again.") from None
             block += more
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             raise InputError(f"{file.url} has a damaged NetCDF header. Copy it again.") from None
     if file.size < header.file_bytes:
         raise UnfinishedError(

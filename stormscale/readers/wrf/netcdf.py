@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,6 @@ from numpy.typing import NDArray
 from stormscale import storage
 from stormscale.errors import InputError
 from stormscale.storage import File
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 Span = tuple[int, int]
 ReadSpans = Callable[[Sequence[Span]], list[bytes]]
@@ -131,7 +128,7 @@ class _RemoteReader:
         return [blocks[at][start - at : end - at] for at, (start, end) in zip(origins, spans, strict=True)]
 
 
-def in_parallel(function: Callable[[T], R], items: Sequence[T], *, remote: bool) -> list[R]:
+def in_parallel[T, R](function: Callable[[T], R], items: Sequence[T], *, remote: bool) -> list[R]:
     """Threads hide the wait for S3. On a disk they would only contend for the interpreter."""
     if not remote or len(items) < 2:
         return list(map(function, items))

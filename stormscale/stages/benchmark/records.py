@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from stormscale.errors import InputError
-from stormscale.pipeline.benchmark import Benchmark
-from stormscale.pipeline.inputs import TableLayout
+from stormscale.settings.benchmark import Benchmark
+from stormscale.settings.inputs import TableLayout
 from stormscale.stages.job import Job, Step
 from stormscale.storage import File
 from stormscale.workspace.folders import Folder
@@ -67,8 +67,8 @@ def distinct_names(records: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def _read(folder: Folder, url: str, layout: TableLayout) -> dict[str, Any]:
-    from stormscale.readers.anemometers import read_records
-    from stormscale.readers.series import describe_dropped
+    from stormscale.readers.anemometers.records import read_records
+    from stormscale.readers.tables.series import describe_dropped
 
     try:
         records = read_records(url, layout)

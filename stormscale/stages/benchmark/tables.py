@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from stormscale.errors import InputError, listing
-from stormscale.forecast.skill import mean_against_peak, ranking
+from stormscale.forecast.backtest.skill import mean_against_peak, ranking
 from stormscale.stages.benchmark.records import Record
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result

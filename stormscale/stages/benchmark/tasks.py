@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from stormscale.cluster.tasks import Task, device
-from stormscale.forecast.backtest import Tables, backtest
-from stormscale.forecast.models import MODELS, Options, arima_order
-from stormscale.forecast.protocol import Series
-from stormscale.pipeline.benchmark import Benchmark
+from stormscale.forecast.backtest.protocol import Series
+from stormscale.forecast.backtest.replay import Tables, backtest
+from stormscale.forecast.models.registry import MODELS, Options, arima_order
 from stormscale.progress import progress
+from stormscale.settings.benchmark import Benchmark
 from stormscale.stages.benchmark.records import Record
 from stormscale.stages.job import Job
 from stormscale.workspace.folders import Folder
@@ -108,8 +108,8 @@ def _backtest(model: str, batch: list[Series], options: Options) -> list[Tables]
 
 
 def _diagnose(batch: list[Series], options: Options) -> list[Tables]:
-    from stormscale.forecast.arima import Order
-    from stormscale.forecast.diagnostics import diagnose
+    from stormscale.forecast.backtest.diagnostics import diagnose
+    from stormscale.forecast.models.arima import Order
 
     return [diagnose(series.setup, Order(*arima_order(series.setup, options))) for series in batch]
 

@@ -14,8 +14,8 @@ from stormscale.features.drivers import hourly_frames, make_drivers, usable_hour
 from stormscale.features.summaries import characteristics, station_coverage, station_pairs, verification
 from stormscale.geo.grid import Grid
 from stormscale.geo.interpolation import bilinear
-from stormscale.stages.features import load_domain
-from stormscale.stages.study.inputs import NO_REPORTS, locate_stations
+from stormscale.stages.inputs.sections import NO_REPORTS, locate_stations
+from stormscale.workspace.cases import load_domain
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 from stormscale.workspace.stores import TIME_ATTRIBUTES, Writer, chunk_shape, open_group

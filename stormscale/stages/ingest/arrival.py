@@ -21,7 +21,7 @@ class Extent(NamedTuple):
     files: int
 
     @staticmethod
-    def of(scans: Sequence[Scan]) -> "Extent":
+    def of(scans: Sequence[Scan]) -> Extent:
         times = [time for scan in scans for time in scan.times]
         return Extent(max(times) - min(times), len(scans))
 

@@ -1,14 +1,12 @@
 """What the ingest stage would make of an archive, from the files' headers and without a workspace."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from stormscale import storage
 from stormscale.errors import InputError
-from stormscale.pipeline.wrf import Wrf
 from stormscale.readers.wrf.plan import Plan, make_plan
 from stormscale.readers.wrf.scan import make_request, scan_files
+from stormscale.settings.wrf import Wrf
 from stormscale.stages.ingest.sorting import group_runs, match_runs, sort_files
 from stormscale.stages.ingest.storms import Likeness, misfits
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from stormscale.errors import InputError
-from stormscale.pipeline.wrf import Wrf
 from stormscale.readers.wrf.netcdf import UnfinishedError
 from stormscale.readers.wrf.plan import Plan, make_plan
 from stormscale.readers.wrf.scan import Rejected, Scan
 from stormscale.readers.wrf.times import spell
+from stormscale.settings.wrf import Wrf
 from stormscale.stages.ingest.arrival import Arrival, Extent
 from stormscale.stages.ingest.sorting import Sorting
 from stormscale.stages.ingest.storms import (

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from stormscale.errors import listing
-from stormscale.features.matching import Track, by_storm, drift_km
 from stormscale.geo.grid import Grid
-from stormscale.stages.study import candidates
+from stormscale.stages.inputs.stage import candidates
+from stormscale.tracks.matching import Track, by_storm, drift_km
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 

@@ -59,7 +59,7 @@ def _recall(url: str, key: str, files: Sequence[File]) -> Scans:
     """The scans of those files that have not changed. Losing the record loses only time."""
     try:
         saved = json.loads(storage.read_bytes(url))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
     if saved.get("key") != key:
         return {}

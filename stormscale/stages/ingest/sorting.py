@@ -1,7 +1,5 @@
 """An archive's files, sorted into storms."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stormscale.features import matching
-from stormscale.features.matching import DAY, Run
 from stormscale.readers.wrf.scan import Rejected, Scan, describe_foreign, file_name
 from stormscale.readers.wrf.times import parse_time, spell
 from stormscale.stages.ingest.storms import Source, sources_of
 from stormscale.storage import File
+from stormscale.tracks import matching
+from stormscale.tracks.matching import DAY, Run
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -83,11 +83,11 @@ class Likeness(NamedTuple):
     physics: dict[str, int]
 
     @staticmethod
-    def of_plan(plan: Plan) -> "Likeness":
+    def of_plan(plan: Plan) -> Likeness:
         return Likeness(plan.grid, plan.moving, dict(plan.frames[0].scan.setup.physics))
 
     @staticmethod
-    def of_store(store: Result) -> "Likeness":
+    def of_store(store: Result) -> Likeness:
         summary = store.summary
         return Likeness(Grid.from_json(summary["grid"]), summary["moving"], summary["physics"])
 

@@ -1,12 +1,10 @@
 """The storms that models may learn from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from stormscale.stages.features import load_case, load_domain
+from stormscale.workspace.cases import load_case, load_domain
 from stormscale.workspace.results import Key, Result, fingerprint
 
 if TYPE_CHECKING:

@@ -1,13 +1,11 @@
 """Training `field`: a search on Ray Tune, the members side by side, then stations and calibration."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import inf
 from typing import TYPE_CHECKING, Any
 
 from stormscale.cluster.tasks import device, report
-from stormscale.pipeline.surrogate import Surrogate
+from stormscale.settings.surrogate import Surrogate
 from stormscale.stages.job import Job, Step
 from stormscale.stages.train.corpus import Corpus
 from stormscale.stages.train.states import read_state, write_model, write_state

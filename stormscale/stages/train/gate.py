@@ -8,9 +8,9 @@ import numpy as np
 
 from stormscale.errors import InputError
 from stormscale.features.cases import Case, Domain
-from stormscale.stages.features import load_case, load_domain
 from stormscale.stages.train.states import read_model
 from stormscale.surrogate.evaluation import verify
+from stormscale.workspace.cases import load_case, load_domain
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 

@@ -1,6 +1,6 @@
 """Fitting `parametric`, which has nothing to tune."""
 
-from stormscale.pipeline.surrogate import Surrogate
+from stormscale.settings.surrogate import Surrogate
 from stormscale.stages.job import Job, Step
 from stormscale.stages.train.corpus import Corpus
 from stormscale.stages.train.states import write_model

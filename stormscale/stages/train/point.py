@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stormscale.pipeline.surrogate import Surrogate
+from stormscale.settings.surrogate import Surrogate
 from stormscale.stages.job import Job, Step
 from stormscale.stages.train.corpus import Corpus
 from stormscale.workspace.results import Result

@@ -9,7 +9,6 @@ import pandas as pd
 from stormscale.cluster.tasks import device, report
 from stormscale.features.cases import Case
 from stormscale.features.screening import Matrix, Scaling, candidate_names, candidates, correlations, screen
-from stormscale.stages.features import load_case
 from stormscale.stages.train.corpus import Corpus
 from stormscale.stages.train.states import write_model, write_state
 from stormscale.surrogate.places import wrf_speed_at
@@ -17,6 +16,7 @@ from stormscale.surrogate.point.model import PointDnn
 from stormscale.surrogate.point.networks import Networks
 from stormscale.surrogate.point.sites import find_points, spread_cells
 from stormscale.surrogate.point.sweeps import Settings
+from stormscale.workspace.cases import load_case
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 

@@ -1,7 +1,5 @@
 """A model in a folder: arrays and JSON, so that loading one runs no code from it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from stormscale.features.cases import Domain, Split
-from stormscale.stages.features import load_case, load_domain
 from stormscale.stages.train.corpus import Corpus
 from stormscale.stages.train.states import read_model, read_state
 from stormscale.surrogate import evaluation
@@ -15,6 +14,7 @@ from stormscale.surrogate.model import Field, Wind
 from stormscale.surrogate.models import DEFAULT, MODELS
 from stormscale.surrogate.point import comparison
 from stormscale.surrogate.point.model import PointDnn
+from stormscale.workspace.cases import load_case, load_domain
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 

@@ -1,7 +1,5 @@
 """Scoring the models: a task for each storm, one for the withheld stations, and one that pools them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 

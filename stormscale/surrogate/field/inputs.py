@@ -35,7 +35,7 @@ def cell_inputs(domain: Domain) -> dict[str, Field]:
     `to_grid` takes (1, x, y) on the plane to the grid's own axes, which run from −1 to 1.
     """
     places = np.stack(Plane.around(domain.lat, domain.lon).place(domain.lat, domain.lon), axis=-1)
-    ground = np.dstack([domain.terrain_m, domain.land, *np.gradient(domain.terrain_m), places])
+    ground = np.dstack([domain.terrain_m, domain.land, *np.gradient(domain.terrain_m), places]).astype(float)
     ground = (ground - ground.mean(axis=(0, 1))) / (ground.std(axis=(0, 1)) + 1e-6)
     axes = np.dstack(np.meshgrid(*(np.linspace(-1, 1, size) for size in domain.lat.shape[::-1])))
     places, ground = places.reshape(domain.lat.size, -1), ground.reshape(domain.lat.size, -1)

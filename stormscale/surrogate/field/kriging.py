@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from stormscale.geo.sphere import Field
@@ -104,7 +105,7 @@ class Kriging:
         return weights
 
 
-def _common_miss(misses: Field, known: Field) -> Field:
+def _common_miss(misses: Field, known: NDArray[np.bool_]) -> Field:
     """When most stations miss, it is the track that is wrong, and none of them is suspect for that."""
     ordered = np.sort(np.where(known, misses, 0), axis=1)[:, ::-1]
     majority = np.take_along_axis(ordered, known.sum(axis=1, keepdims=True) // 2, axis=1)

@@ -6,14 +6,17 @@ import pandas as pd
 import pytest
 
 from stormscale.errors import InputError
-from stormscale.pipeline import load_pipeline
-from stormscale.stages import features, ingest, study, train
-from stormscale.stages.features import load_case, load_domain
+from stormscale.settings.pipeline import load_pipeline
+from stormscale.stages.features import stage as features
+from stormscale.stages.ingest import stage as ingest
+from stormscale.stages.inputs import stage as study
 from stormscale.stages.job import here
 from stormscale.stages.train import point
+from stormscale.stages.train import stage as train
 from stormscale.stages.train.corpus import Corpus
 from stormscale.stages.train.gate import gate_scores
 from stormscale.stages.train.states import read_model
+from stormscale.workspace.cases import load_case, load_domain
 from tests.studies import Study
 
 STORMS = ["2031-alder", "2032-elm", "2033-hazel", "2037-teak", "2038-vine"]

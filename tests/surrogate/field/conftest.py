@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from stormscale.features.cases import Case
-from stormscale.pipeline import load_pipeline
-from stormscale.stages import features, ingest, study
-from stormscale.stages.features import load_case, load_domain
+from stormscale.settings.pipeline import load_pipeline
+from stormscale.stages.features import stage as features
+from stormscale.stages.ingest import stage as ingest
+from stormscale.stages.inputs import stage as study
 from stormscale.surrogate.field.model import FieldModel
 from stormscale.surrogate.field.search import Settings
 from stormscale.surrogate.field.training import train
+from stormscale.workspace.cases import load_case, load_domain
 from tests.studies import STORMS, Study
 
 

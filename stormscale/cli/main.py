@@ -1,0 +1,76 @@
+"""The command line: parse, call, print."""
+
+import atexit
+import gc
+import logging
+import signal
+import sys
+from importlib import import_module
+
+import typer
+
+from stormscale.errors import BusyError, DamagedError, InputError, without_secrets
+
+# Each command is the function of its name in the module given here.
+COMMANDS = {
+    "demo": "run",
+    "init": "study",
+    "check": "study",
+    "run": "run",
+    "releases": "releases",
+    "rollback": "releases",
+    "prune": "releases",
+    "ingest": "ingest",
+    "extract": "ingest",
+    "predict": "predict",
+    "benchmark": "benchmark",
+    "forecast": "forecast",
+}
+
+SUMMARY = "Typhoon wind: WRF to Zarr, grid-wide surrogates, and short-term forecasts."
+
+NOT_WORTH_A_RETRY = (
+    InputError,
+    DamagedError,
+    PermissionError,
+    NotADirectoryError,
+    IsADirectoryError,
+    FileExistsError,
+)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _tell("notice: " * (record.levelno >= logging.WARNING) + record.getMessage())
+
+
+def _tell(message: str) -> None:
+    print(without_secrets(message), file=sys.stderr)
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(help=SUMMARY, add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+    for name, module in COMMANDS.items():
+        app.command(name)(getattr(import_module(f"stormscale.cli.{module}"), name))
+    return app
+
+
+def main() -> None:
+    """Exit with 2 for bad input, and with 1 for trouble that may pass. Only a bug shows a traceback."""
+    # Imports make many objects and no garbage. Looking for it, also at exit, is much of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    log = logging.getLogger("stormscale")
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        typer.main.get_command(application())(prog_name="stormscale")
+    except NOT_WORTH_A_RETRY as error:
+        _tell(f"error: {error}")
+        sys.exit(2)
+    except Exception as error:
+        if not (isinstance(error, OSError | BusyError) or type(error).__module__.startswith("botocore")):
+            raise
+        _tell(f"error: {error}")
+        sys.exit(1)

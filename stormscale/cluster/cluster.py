@@ -1,0 +1,81 @@
+"""The only place that starts Ray or picks a Dask scheduler."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Self
+
+from stormscale.cluster.graphs import compute_here
+from stormscale.cluster.tasks import Receiver, Task
+from stormscale.progress import progress
+
+
+class Cluster:
+    """Runs tasks on the Ray cluster at `address`, or on this machine, where Ray starts on first use.
+
+    Under `ray job submit` the address is the job's cluster. `scratch` is a folder that all its nodes can
+    write to. Each method returns the tasks' values in order, and raises a task's `InputError` as itself.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        dask: str | None = None,
+        workers: int | None = None,
+        dashboard: bool = False,
+        scratch: str | None = None,
+    ) -> None:
+        submitted = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+        self.address = address or ("auto" if submitted else None)
+        self.dashboard, self.scratch, self.started = dashboard, scratch, False
+        self.dask, self.workers, self.cleanup = dask, workers, ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup.close()
+
+    def compute[T](self, label: str, tasks: Sequence[Task[T]], *, processes: bool = False) -> list[T]:
+        """Run tasks as a Dask graph: through Ray on a cluster, else in threads or `processes`."""
+        if not tasks:
+            return []
+        if not self.address:
+            with progress(label, len(tasks)) as advance:
+                return compute_here(tasks, advance, processes=processes)
+        from stormscale.cluster.session import run_graph
+
+        return self._send(label, tasks, run_graph)
+
+    def map[T](self, label: str, tasks: Sequence[Task[T]], *, received: Receiver | None = None) -> list[T]:
+        """Run tasks as Ray tasks, on one core each."""
+        if not tasks:
+            return []
+        from stormscale.cluster.session import run_tasks
+
+        return self._send(label, tasks, partial(run_tasks, received=received))
+
+    def tune[T](self, label: str, tasks: Sequence[Task[T]]) -> list[T]:
+        """Run tasks as the trials of one Ray Tune experiment, on one core each."""
+        if not tasks:
+            return []
+        from stormscale.cluster.tuning import run_trials
+
+        return self._send(label, tasks, partial(run_trials, label, self.scratch if self.address else None))
+
+    def connect(self) -> None:
+        """Join the cluster or start Ray here, unless that is done."""
+        from stormscale.cluster.start import running_ray
+
+        if not self.started:
+            self.cleanup.enter_context(running_ray(self.address, dashboard=self.dashboard))
+            self.started = True
+
+    def _send[T](self, label: str, tasks: Sequence[Task[T]], send: Callable[..., list[T]]) -> list[T]:
+        from stormscale.cluster.metrics import counting
+
+        self.connect()
+        with progress(label, len(tasks)) as advance:
+            return send(tasks, counting(label, len(tasks), advance))

@@ -1,0 +1,1 @@
+"""Scoring forecast models on the end of a record."""

@@ -1,0 +1,1 @@
+"""Anemometer records, whole or as a logger writes them."""

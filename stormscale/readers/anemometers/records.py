@@ -1,0 +1,236 @@
+"""An anemometer's record, whole or line by line as its logger writes it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from stormscale import storage
+from stormscale.errors import InputError
+from stormscale.readers.anemometers.samples import to_minutes
+from stormscale.readers.tables import limits
+from stormscale.readers.tables.clocks import Clock
+from stormscale.readers.tables.files import WORKBOOKS, read_content
+from stormscale.readers.tables.layouts import check_columns, column_key
+from stormscale.readers.tables.rows import Rows
+from stormscale.readers.tables.series import Columns, describe_dropped, find_sites, merge_repeats, timed_rows
+from stormscale.readers.tables.table import Table, read_table, to_table
+from stormscale.readers.tables.times import Times
+from stormscale.settings.inputs import TableLayout
+
+COLUMNS = ("time", "date", "station", "mean", "peak", "speed", "u", "v", "flag")
+SLOWEST_SAMPLING = pd.Timedelta(seconds=3)
+GLIMPSE_BYTES = 1 << 18
+
+
+class TooShortError(InputError):
+    """The file has too few rows so far to tell its step."""
+
+
+class NotLinesError(InputError):
+    """The file can only be read whole."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """`frame` has `mean` and `peak` in m/s at every `step`, NaN in gaps. Its index has a zone if `utc`."""
+
+    name: str
+    frame: pd.DataFrame
+    step: pd.Timedelta
+    utc: bool
+    height_m: float | None
+    averaging_s: float | None
+    dropped: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Logger:
+    """How to read more of a file whose rows begin at byte `offset`. `raw` rows are samples, not means."""
+
+    name: str
+    offset: int
+    raw: bool
+    step: pd.Timedelta
+    newest_first: bool
+    table: Table
+    clock: Clock
+    columns: Columns
+
+    @property
+    def utc(self) -> bool:
+        return self.clock.utc
+
+    def parse(self, lines: bytes) -> pd.DataFrame:
+        """The readable rows among whole lines, in their order: `mean` and `peak`, or `speed` and `flag`."""
+        body = lines.decode(self.table.encoding, "replace").replace("\0", "").encode()
+        table = replace(self.table, body=body)
+        rows, times, _ = timed_rows(table, self.clock, list(self.columns.values()), lenient=True)
+        frame = _winds(rows, times, self.columns, self.raw).set_index("time")
+        return frame.tz_localize("UTC" if self.utc else None)
+
+
+def read_records(url: str, layout: TableLayout | None = None) -> list[Record]:
+    """Every record in a file: one for each sensor of a wide table, or for each name in a `station` column."""
+    table = read_table(url, layout or TableLayout())
+    sites, station = _sites(table), table.find("station")
+    values = [column for columns in sites.values() for column in columns.values()]
+    rows, times, clock = timed_rows(table, Clock.of(table), values, [station])
+    stations, codes = rows.groups(station)
+    records, stem = [], PurePosixPath(url).stem
+    for code, label in enumerate(stations):
+        for site, columns in sites.items():
+            name = "_".join(filter(None, (stem, label * (len(stations) > 1), site * (len(sites) > 1))))
+            own = replace(rows.where(codes == code), dropped=rows.dropped.copy())
+            records.append(_record(name, own, times[codes == code], columns, clock.utc))
+    if windy := [record for record in records if record.frame.notna().any(axis=None)]:
+        return windy
+    raise InputError(
+        f"{url} holds no valid wind in {values[0]}. {describe_dropped(records[0].dropped)}".strip()
+    )
+
+
+def read_record(url: str, layout: TableLayout | None = None) -> Record:
+    """The one record in a file."""
+    record, *others = read_records(url, layout)
+    if others:
+        raise _several(read_table(url, layout or TableLayout()))
+    return record
+
+
+def open_logger(url: str, layout: TableLayout | None = None) -> Logger:
+    """Understand a text file from its two ends, without reading the rest."""
+    head = read_content(url, 0, GLIMPSE_BYTES)
+    if head.startswith((*WORKBOOKS, b"PAR1", b"\xff\xfe", b"\xfe\xff")) or b"\n" not in head:
+        raise NotLinesError(f"{url} cannot be read line by line.")
+    if len(head) == GLIMPSE_BYTES:
+        start = max(storage.filesystem(url).size(url) - GLIMPSE_BYTES, GLIMPSE_BYTES)
+        head = head[: head.rfind(b"\n") + 1] + read_content(url, start).partition(b"\n")[2]
+    table = to_table(head[: head.rfind(b"\n") + 1], url, layout or TableLayout())
+    (columns, *others), station = _sites(table).values(), table.find("station")
+    rows, times, clock = timed_rows(table, Clock.of(table), list(columns.values()), [station], lenient=True)
+    if others or len(rows.groups(station)[0]) > 1:
+        raise _several(table)
+    step = _step(rows, times)
+    raw = _is_raw(step, columns)
+    _winds(rows, times, columns, raw)
+    offset = sum(map(len, head.splitlines(keepends=True)[: table.first_line - 1]))
+    newest_first = bool(np.mean(times[1:] < times[:-1]) > 0.5)
+    step = pd.Timedelta(minutes=1) if raw else step
+    return Logger(
+        PurePosixPath(url).stem, offset, raw, step, newest_first, replace(table, body=b""), clock, columns
+    )
+
+
+def _sites(table: Table) -> dict[str, Columns]:
+    check_columns(table.layout.columns, COLUMNS, table.url)
+    named = table.layout.columns.keys()
+    sites = find_sites(table, ("mean", "peak"))
+    if "" not in sites:
+        return sites
+    columns = sites[""]
+    if "speed" in named:
+        columns["mean"] = table.require("speed")
+    elif {"u", "v"} & named or ("mean" not in columns and table.find("u") and table.find("v")):
+        columns = {"u": table.require("u"), "v": table.require("v")}
+    elif not columns:
+        table.require("mean")
+    return {"": columns | ({"flag": flag} if (flag := table.find("flag")) else {})}
+
+
+def _several(table: Table) -> InputError:
+    if len(sites := _sites(table)) == 1:
+        return InputError(f"{table.url} holds the records of several stations. Give each a file of its own.")
+    means = ", ".join(columns["mean"] for columns in sites.values() if "mean" in columns)
+    return InputError(f"{table.url} holds {len(sites)} records. Choose one with --mean: {means}.")
+
+
+def _is_raw(step: pd.Timedelta, columns: Columns) -> bool:
+    return step <= SLOWEST_SAMPLING and "peak" not in columns
+
+
+def _winds(rows: Rows, times: Times, columns: Columns, raw: bool) -> pd.DataFrame:
+    if "u" in columns:
+        speed = np.hypot(rows.numbers(columns["u"], "u"), rows.numbers(columns["v"], "v"))
+    else:
+        speed = rows.numbers(columns.get("mean"), "speed" if raw else "mean")
+    if raw:
+        return pd.DataFrame({"time": times, "speed": speed, "flag": rows.flags(columns.get("flag"))})
+    peak = rows.numbers(columns.get("peak"), "peak")
+    # Both are rounded, so a peak may fall a little short.
+    short = peak < 0.9 * speed - 0.5
+    rows.dropped.update(+Counter({"peak: below its mean": int(short.sum())}))
+    return pd.DataFrame({"time": times, "mean": speed, "peak": np.where(short, np.nan, peak)})
+
+
+def _record(name: str, rows: Rows, times: Times, columns: Columns, utc: bool) -> Record:
+    step = _step(rows, times)
+    raw = _is_raw(step, columns)
+    _check_span(rows, times, pd.Timedelta(minutes=1) if raw else step)
+    frame = _winds(rows, times, columns, raw)
+    if raw:
+        rows.dropped.update(+Counter({"speed: flagged": int(frame["flag"].sum())}))
+        frame, step = to_minutes(frame.set_index("time").sort_index(kind="stable")), pd.Timedelta(minutes=1)
+    else:
+        frame = _on_steps(frame, step, rows)
+    height = re.search(r"(?<![\d.])(\d+(?:\.\d+)?) ?m(?![a-z/])", columns.get("mean", "").replace("_", " "))
+    averaged = raw or "avg" in column_key(columns.get("mean", "")) or rows.table.known.unbroken
+    averaging_s = step.total_seconds() if averaged else rows.table.known.averaging_s
+    frame = frame.tz_localize("UTC" if utc else None)
+    return Record(name, frame, step, utc, height and float(height[1]), averaging_s, dict(rows.dropped))
+
+
+def _step(rows: Rows, times: Times) -> pd.Timedelta:
+    """The usual time between rows, rounded to whole minutes or seconds where a clock's jitter blurs it."""
+    gaps = np.diff(np.sort(times)) / np.timedelta64(1, "s")
+    if not (gaps > 0).any():
+        raise TooShortError(f"{rows.table.url} is too short: a record needs rows at two times or more.")
+    gaps = gaps[gaps > 0]
+    short = np.quantile(gaps, 0.25, method="lower")
+    seconds = float(np.median(gaps[(gaps >= 0.67 * short) & (gaps < 1.5 * short)]))
+    whole = next(
+        (unit for unit in (60, 1) if abs(seconds - round(seconds / unit) * unit) < 0.05 * seconds), 1e-3
+    )
+    return pd.Timedelta(seconds=max(round(seconds / whole), 1) * whole)
+
+
+def _check_span(rows: Rows, times: Times, step: pd.Timedelta) -> None:
+    order = np.argsort(times, kind="stable")
+    gaps = np.diff(times[order])
+    widest = int(gaps.argmax())
+    if (days := gaps[widest] / np.timedelta64(1, "D")) > limits.RECORD_GAP_DAYS:
+        stray = order[widest + (2 * widest >= len(gaps))]
+        raise InputError(
+            f"{rows.table.url}, line {rows.lines[stray]}: {pd.Timestamp(times[stray])} lies {days:,.0f} "
+            f"days from the rest, and the limit is {limits.RECORD_GAP_DAYS}. Correct it, or split the file."
+        )
+    limits.check(rows.table.url, gaps.sum() / step.to_timedelta64(), limits.RECORD_STEPS, "time steps")
+
+
+def _on_steps(frame: pd.DataFrame, step: pd.Timedelta, rows: Rows) -> pd.DataFrame:
+    """Each row at its nearest step, and the steps between them empty. Rows far from any step are dropped."""
+    stamps, size = (
+        frame["time"].to_numpy("datetime64[us]").astype(np.int64),
+        step // pd.Timedelta(microseconds=1),
+    )
+    phases = (stamps + size // 2) % size - size // 2
+    usual = pd.Series(phases[:: len(phases) // 10_000 + 1]).value_counts(normalize=True)
+    phase = usual.index[0] if usual.iloc[0] > 0.5 or np.median(abs(phases)) > size / 4 else 0
+    slots = (stamps - phase + size // 2) // size
+    error = abs(stamps - phase - slots * size)
+    near = error == 0
+    near[~near] = (error[~near] <= size / 4) & ~np.isin(slots[~near], slots[near])
+    if near.mean() < 0.6:
+        raise InputError(
+            f"{rows.table.url}: many rows fall between its steps of {step.total_seconds():g} s. "
+            "Resample it, or split it where its step changes."
+        )
+    rows.dropped.update(+Counter({"rows: between two steps": int((~near).sum())}))
+    merged = merge_repeats(frame.drop(columns="time").set_axis(slots)[near], rows.dropped)
+    first, last = merged.index[[0, -1]]
+    start = pd.Timestamp(first * size + phase, unit="us")
+    index = pd.date_range(start, periods=last - first + 1, freq=step, name="time", unit="ns")
+    return merged.reindex(pd.RangeIndex(first, last + 1)).set_axis(index)

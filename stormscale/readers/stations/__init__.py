@@ -1,0 +1,1 @@
+"""Lists of places and storms, and stations' reports."""

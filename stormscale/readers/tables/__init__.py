@@ -1,0 +1,1 @@
+"""Text, Excel and Parquet tables, with their headers, times and units."""

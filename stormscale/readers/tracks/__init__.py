@@ -1,0 +1,1 @@
+"""Best tracks, forecast tracks and catalogues."""

@@ -1,0 +1,1 @@
+"""The pipeline file and the commands' options, parsed once into frozen types."""

@@ -1,0 +1,1 @@
+"""The tracks, stations and reports that a pipeline file names."""
