@@ -5,8 +5,7 @@ import pytest
 from stormscale.errors import InputError
 from stormscale.features.cases import STATION_ATTRIBUTES
 from stormscale.features.drivers import hourly_frames, hourly_reports, usable_hours
-from stormscale.tracks.agencies import convert
-from stormscale.tracks.hourly import hourly_attributes
+from stormscale.tracks.hourly import hourly_attributes, hourly_tracks
 
 START = pd.Timestamp("2016-09-26")
 NAN = np.nan
@@ -48,27 +47,41 @@ def test_pressure_and_wind_stand_in_for_each_other_but_one_is_needed():
         hourly_attributes(track(pressure_hpa=NAN, max_wind_ms=NAN))
 
 
-def test_another_agencys_track_is_converted_with_a_notice(caplog):
-    converted = convert(track(agency="JTWC"), "JMA")
-    assert converted["max_wind_ms"].tolist() == pytest.approx([37.2] * 3)
-    assert (converted["radius_km"] > 300).all()
-    assert "converted from JTWC's practice to JMA's" in caplog.text
-    pd.testing.assert_frame_equal(convert(converted, "JTWC"), track(agency="JTWC"))
+def test_tracks_in_any_order_are_interpolated_each_by_itself():
+    first = track(member="1", lon=[179, -179, -178.0], radius_km=[NAN, 200, 200], rmw_km=[NAN, 30, 60])
+    second = track(member="2", max_wind_ms=[NAN, 20, 26], radius_km=NAN, circle_km=[0, NAN, 120])
+    late = track(member="", storm="2016-chaba", time=START + pd.to_timedelta([30, 150, 200], "min"))
+    hourly = hourly_tracks(pd.concat([first, second, late]).sample(frac=1, random_state=1))
+    assert hourly["member"].tolist() == [""] * 3 + ["1"] * 13 + ["2"] * 13
+    assert hourly["time"].dt.hour.tolist() == [1, 2, 3, *range(13), *range(13)]
+    one, two = (hourly[hourly["member"] == member].iloc[::3] for member in "12")
+    assert one["lon"].tolist() == [179, -180, -179, -178.5, -178]
+    assert one["rmw_km"].tolist() == [30, 30, 30, 45, 60]
+    assert two["max_wind_ms"].tolist() == [20, 20, 20, 23, 26]
+    assert two["circle_km"].tolist() == [0, 30, 60, 90, 120]
+    assert two["rmw_km"].count() == one["circle_km"].count() == two["speed_kmh"].max() == 0
 
 
-def test_a_model_that_never_saw_a_measured_radius_is_not_given_one():
-    assert convert(track(), "CMA")["radius_km"].isna().all()
+@pytest.mark.parametrize(
+    ("columns", "last"),
+    [
+        ({"radius_km": [500, NAN, NAN], "max_wind_ms": [40, 30, 16]}, 500),
+        ({"radius_km": [450, 500, NAN], "max_wind_ms": 16, "issued": START + pd.Timedelta(hours=6)}, 500),
+        ({"radius_km": [450, 500, NAN]}, 500),
+        ({"radius_km": [450, 500, NAN], "max_wind_ms": [40, 30, 16]}, 200),
+    ],
+)
+def test_a_forecasts_radius_is_carried_on_but_not_a_dying_storms(columns, last):
+    assert hourly_attributes(track(**columns))["radius_km"].iloc[-1] == last
 
 
-def test_a_track_with_no_agency_is_taken_as_the_training_agencys_with_a_notice(caplog):
-    pd.testing.assert_frame_equal(convert(track(agency=""), "JMA"), track())
-    assert "names no agency" in caplog.text
-
-
-@pytest.mark.parametrize(("source", "target"), [("CWA", "JMA"), ("JMA", "CWA"), ("JMA", "")])
-def test_what_cannot_be_converted_is_refused(source, target):
-    with pytest.raises(InputError, match=f"is {source}'s"):
-        convert(track(agency=source), target)
+@pytest.mark.parametrize(("hours", "lon"), [([0, 6, 90, 96], 130.0), ([0, 6, 12, 18], [130, 130, 150, 150])])
+def test_no_hour_is_made_up_between_fixes_that_cannot_be_joined(hours, lon):
+    hourly = hourly_attributes(track(4, time=START + pd.to_timedelta(hours, "h"), lon=lon))
+    assert list(hourly.index) == list(
+        START + pd.to_timedelta([*range(7), *range(hours[2], hours[3] + 1)], "h")
+    )
+    assert hourly["speed_kmh"].max() == 0
 
 
 def test_an_hour_has_the_latest_report_before_it_and_the_sum_of_its_rain():
