@@ -1,65 +1,128 @@
-"""Dask on this machine."""
+"""Where Dask's graphs run: on this machine's cores, on a `distributed` cluster, or on Ray."""
 
-import os
-import signal
-import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import dask
+from dask.base import get_scheduler
+from dask.local import get_async
+from dask.system import CPU_COUNT
+from dask.threaded import pack_exception
 
 from stormscale.cluster.tasks import Task
+from stormscale.errors import InputError
 
-# These start threads or hold connections that a forked copy of the process would wait on for ever.
-UNSAFE_TO_FORK = "numba", "ray", "s3fs", "torch"
+Advance = Callable[[], None]
+
+CONNECT_SECONDS = 10
+RAY_RETRIES = {"max_retries": 4, "retry_exceptions": [ConnectionError, TimeoutError]}
 
 
-def compute_here[T](tasks: Sequence[Task[T]], advance: Callable[[], None], *, processes: bool) -> list[T]:
-    """Run tasks on all cores. `processes` are forked where that is safe, and threads stand in elsewhere.
+class Options(Protocol):
+    """What a `Cluster` knows of the place to compute."""
 
-    Fresh interpreters would take longer to start than most work takes, and would rerun the user's script.
+    address: str | None
+    dask: str | None
+    workers: int | None
+
+    def connect(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    """Several threads may use one at once. Unless it `is_local`, its workers may not see the driver's files.
+
+    `get(graph, keys, advance)` is one of Dask's schedulers.
     """
-    from dask.local import get_async
-    from dask.system import CPU_COUNT
 
-    graph = {(task.name, index): (task,) for index, task in enumerate(tasks)}
-    workers = min(CPU_COUNT, len(tasks))
-    start = _forks if processes and workers > 1 and _can_fork() else ThreadPoolExecutor
-    with start(workers) as pool:
-        callbacks = [(None, None, None, lambda *_: advance(), None)]
-        return list(get_async(pool.submit, workers, graph, list(graph), callbacks=callbacks, chunksize=1))
+    get: Callable[..., Any]
+    is_local: bool
 
-
-def _can_fork() -> bool:
-    """Daemon threads, such as a heartbeat or a progress bar, hold nothing that a task needs."""
-    is_alone = sum(not thread.daemon for thread in threading.enumerate()) == 1
-    return sys.platform == "linux" and is_alone and not any(name in sys.modules for name in UNSAFE_TO_FORK)
+    def compute(self, *collections: Any, advance: Advance = lambda: None, optimize: bool = True) -> list[Any]:
+        """The collections' values. A task's exception is raised as itself."""
+        get = partial(self.get, advance=advance)
+        return list(dask.compute(*collections, scheduler=get, optimize_graph=optimize, traverse=False))
 
 
 @contextmanager
-def _forks(workers: int) -> Iterator[Executor]:
-    """The workers end when a pipe from this process closes, so they outlive it not even if it is killed."""
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
+def open_scheduler(options: Options) -> Iterator[Scheduler]:
+    """The first of: the Dask address, the Ray address, the active client or scheduler, and threads."""
+    if options.dask:
+        with _client(options.dask) as client:
+            yield Scheduler(partial(_on_their_own, client.get), is_local=False)
+    elif options.address:
+        options.connect()
+        yield Scheduler(_on_ray, is_local=False)
+    elif active := get_scheduler():
+        yield Scheduler(partial(_on_their_own, active), is_local=False)
+    else:
+        workers = options.workers or CPU_COUNT
+        pool = ThreadPoolExecutor(workers)
+        try:
+            yield Scheduler(partial(_on_threads, pool, workers), is_local=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
-    theirs, ours = os.pipe()
-    pool = ProcessPoolExecutor(workers, get_context("fork"), _live_until_closed, (theirs, ours))
+
+def _client(address: str) -> Any:
+    from distributed import Client
+
     try:
-        yield pool
-    except BrokenProcessPool:
-        raise ChildProcessError("A worker was killed, perhaps for want of memory. Run again.") from None
+        return Client(address, set_as_default=False, timeout=CONNECT_SECONDS)
+    except ValueError as error:
+        raise InputError(
+            f"--dask {address}: {error}. Give the scheduler's address, as tcp://HOST:PORT."
+        ) from None
+    except OSError:
+        raise ConnectionError(f"No Dask scheduler answers at {address}.") from None
+
+
+def _on_their_own(get: Callable[..., Any], graph: Any, keys: list[Any], advance: Advance) -> Any:
+    """The user's scheduler shows progress in its own way."""
+    return get(graph, keys)
+
+
+def _on_threads(pool: ThreadPoolExecutor, workers: int, graph: Any, keys: list[Any], advance: Advance) -> Any:
+    """After an error this waits for the other tasks, so that none writes to a folder being removed."""
+    running: set[Future[Any]] = set()
+    wanted = set(keys)
+
+    def submit(*call: Any) -> Future[Any]:
+        running.add(future := pool.submit(*call))
+        future.add_done_callback(running.discard)
+        return future
+
+    callbacks = [(None, None, None, lambda key, *_: key in wanted and advance(), None)]
+    try:
+        return get_async(submit, workers, graph, keys, callbacks=callbacks, pack_exception=pack_exception)
     finally:
-        os.close(ours)
-        os.close(theirs)
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in running.copy() if not future.cancel()])
 
 
-def _live_until_closed(theirs: int, ours: int) -> None:
-    def wait() -> None:
-        os.read(theirs, 1)
-        os._exit(1)
+def _on_ray(graph: Any, keys: list[Any], advance: Advance) -> Any:
+    import ray
+    from ray.util.dask import ray_dask_get
 
-    os.close(ours)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=wait, daemon=True).start()
+    values = ray_dask_get(graph, keys, ray_persist=True, ray_remote_args=RAY_RETRIES)
+    pending = list({value for value in values if isinstance(value, ray.ObjectRef)})
+    try:
+        while pending:
+            (ready,), pending = ray.wait(pending)
+            ray.get(ready)
+            advance()
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error
+    finally:
+        for reference in pending:
+            ray.cancel(reference)
+    return [ray.get(value) if isinstance(value, ray.ObjectRef) else value for value in values]
+
+
+def compute_here[T](tasks: Sequence[Task[T]], advance: Advance, *, processes: bool) -> list[T]:
+    """Run tasks in threads."""
+    with ThreadPoolExecutor(CPU_COUNT) as pool:
+        return [(value, advance())[0] for value in pool.map(Task.__call__, tasks)]

@@ -1,18 +1,25 @@
 """What every stage works with, and the one rule by which work is skipped."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import dask
+
 from stormscale import storage
 from stormscale.cluster.cluster import Cluster
+from stormscale.cluster.graphs import open_scheduler
 from stormscale.cluster.tasks import Task
 from stormscale.errors import InputError
+from stormscale.progress import progress
 from stormscale.settings.pipeline import Pipeline
 from stormscale.workspace.results import Builder, Key, Result, Results
 
 Engine = Callable[[str, Sequence[Task[Any]]], list[Any]]
+
+GRAPHS_AT_ONCE = 4  # More would hide more waiting, and hold more chunks in memory.
 
 
 @dataclass(frozen=True)
@@ -31,12 +38,18 @@ def here(label: str, tasks: Sequence[Task[Any]]) -> list[Any]:
     return [task() for task in tasks]
 
 
-def _build(results: Results, step: Step, witness: str | None) -> Result:
-    if witness and not storage.exists(witness):
+def check_shared(file: str) -> None:
+    """On a worker: refuse to go on unless a file that the driver wrote is there."""
+    if not storage.exists(file):
         raise InputError(
-            f"The cluster's workers cannot see {results.url}. Put it on S3 or on a shared disk, "
+            f"The cluster's workers cannot see {file.rpartition('/')[0]}. Put it on S3 or on a shared disk, "
             "and give every node the same AWS_ENDPOINT_URL."
         )
+
+
+def _build(results: Results, step: Step, shared_file: str | None) -> Result:
+    if shared_file:
+        check_shared(shared_file)
     return results.make(step.key, step.build, *step.arguments)
 
 
@@ -56,23 +69,69 @@ class Job:
             self.reused.append(key)
         return result
 
+    def compute(self, label: str, collections: Sequence[Any]) -> list[Any]:
+        """The values of Dask collections, computed as one graph."""
+        with open_scheduler(self.cluster) as scheduler, progress(label, len(collections)) as advance:
+            return scheduler.compute(*collections, advance=advance)
+
     def make(self, label: str, steps: Sequence[Step], engine: Engine = here) -> list[Result]:
         """The steps' results, in order. Those not yet stored are built by `engine`, a method of `cluster`."""
+
+        def build(missing: list[Step]) -> list[Result]:
+            shared_file = self._shared_file if self.cluster.address else None
+            return engine(
+                label,
+                [
+                    Task(
+                        f"{step.key.stage} {step.key.name}",
+                        _build,
+                        (self.results, step, shared_file),
+                        step.gpu,
+                        step.memory,
+                    )
+                    for step in missing
+                ],
+            )
+
+        return self._find_or_build(steps, build)
+
+    def make_from_graphs(self, label: str, steps: Sequence[Step]) -> list[Result]:
+        """As `make`, for builders that compute Dask graphs: `build(folder, scheduler, *arguments)`.
+
+        They run on the driver, a few at a time, and each result counts as soon as its own graph is done.
+        """
+
+        def build(missing: list[Step]) -> list[Result]:
+            with (
+                progress(label, len(missing)) as advance,
+                ThreadPoolExecutor(GRAPHS_AT_ONCE) as pool,
+                open_scheduler(self.cluster) as scheduler,
+            ):
+                if not scheduler.is_local:
+                    scheduler.compute(dask.delayed(check_shared)(self._shared_file))
+                results = []
+                for result in pool.map(
+                    lambda step: self.results.add(step.key, step.build, scheduler, *step.arguments), missing
+                ):
+                    results.append(result)
+                    advance()
+                return results
+
+        return self._find_or_build(steps, build)
+
+    def _find_or_build(
+        self, steps: Sequence[Step], build: Callable[[list[Step]], list[Result]]
+    ) -> list[Result]:
         keys = [step.key for step in steps]
         found = dict(zip(keys, self.results.find_all(keys), strict=True))
         missing = {step.key: step for step in steps if found[step.key] is None}
         self.reused.extend(key for key in found if key not in missing)
-        witness = self._witness if missing and self.cluster.address else None
-        tasks = [
-            Task(f"{key.stage} {key.name}", _build, (self.results, step, witness), step.gpu, step.memory)
-            for key, step in missing.items()
-        ]
-        built = dict(zip(missing, engine(label, tasks), strict=True))
+        built = dict(zip(missing, build(list(missing.values())) if missing else [], strict=True))
         self.made.extend(built)
         return [found[key] or built[key] for key in keys]
 
     @cached_property
-    def _witness(self) -> str:
+    def _shared_file(self) -> str:
         """A file that a worker finds only if it shares the driver's storage."""
         url = f"{self.results.url}/.shared"
         storage.write_bytes(url, b"")

@@ -45,19 +45,25 @@ Builder = Callable[..., Mapping[str, Any] | None]
 
 @dataclass(frozen=True)
 class Results:
-    """The results of one workspace: `<stage>/<name>/<fingerprint>.json` marks the folder that counts."""
+    """The results of one workspace: `<stage>/<name>/<fingerprint>.json` marks the folder that counts.
+
+    `damaged` has the folders in which this run has met damage. It passes them over, and the next run tries
+    them again: a chunk may be missing only for a moment, and its result may be the only copy.
+    """
 
     url: str
+    damaged: set[str] = field(default_factory=set, compare=False)
 
     def find(self, key: Key) -> Result | None:
         return self.find_all([key])[0]
 
     def find_all(self, keys: Sequence[Key]) -> list[Result | None]:
         markers = storage.read_all([self._marker(key) for key in keys])
-        return [
+        found = (
             None if marker is None else self._open(key, marker)
             for key, marker in zip(keys, markers, strict=True)
-        ]
+        )
+        return [result if result and result.url not in self.damaged else None for result in found]
 
     def _open(self, key: Key, content: bytes) -> Result:
         marker = parse_stamped(content, "result", self._marker(key))
@@ -65,29 +71,35 @@ class Results:
         return Result(url, marker["digests"], key=key, summary=marker["summary"])
 
     def make(self, key: Key, build: Builder, *arguments: Any) -> Result:
-        """The result of `build(folder, *arguments)`, which is called only if there is none yet.
+        """The result of `build(folder, *arguments)`, which is called only if there is none yet."""
+        return self.find(key) or self.add(key, build, *arguments)
+
+    def add(self, key: Key, build: Builder, *arguments: Any) -> Result:
+        """Build a result that was not found.
 
         Every attempt has a folder of its own, so racing or dying builders cannot spoil each other's work.
         """
-        while (result := self.find(key)) is None:
-            name = f"{key.fingerprint}-{uuid.uuid4().hex[:6]}"
-            folder = Folder(f"{self.url}/{key.stage}/{key.name}/{name}")
-            try:
-                summary = build(folder, *arguments) or {}
-            except BaseException:
-                with suppress(OSError):
-                    storage.remove(folder.url)
-                raise
-            marker = stamp("result") | {"folder": name, "digests": folder.digests, "summary": summary}
-            if not storage.create_bytes(self._marker(key), to_json(marker)):
+        name = f"{key.fingerprint}-{uuid.uuid4().hex[:6]}"
+        folder = Folder(f"{self.url}/{key.stage}/{key.name}/{name}")
+        try:
+            summary = build(folder, *arguments) or {}
+        except BaseException:
+            with suppress(OSError):
                 storage.remove(folder.url)
-        return result
+            raise
+        marker = to_json(stamp("result") | {"folder": name, "digests": folder.digests, "summary": summary})
+        if not storage.create_bytes(self._marker(key), marker):
+            if winner := self.find(key):
+                storage.remove(folder.url)
+                return winner
+            storage.write_bytes(self._marker(key), marker)
+        return self._open(key, marker)
 
     def names(self, stage: str) -> list[str]:
         return storage.list_names(f"{self.url}/{stage}")
 
     def repairing[T](self, work: Callable[[], T]) -> T:
-        """Do work that makes results. One that proves damaged is forgotten, and the work begins again."""
+        """Do work that makes results. If one proves damaged, the work begins again without it."""
         repaired: set[Key] = set()
         while True:
             try:
@@ -96,8 +108,11 @@ class Results:
                 if (key := self.holding(error.url)) is None or key in repaired:
                     raise
                 log.warning("%s Making it again.", error)
-                self.forget(key)
                 repaired.add(key)
+                if error.url == self._marker(key):
+                    self.forget(key)
+                elif result := self.find(key):
+                    self.damaged.add(result.url)
 
     def holding(self, url: str) -> Key | None:
         """The key of the result in which a file lies."""
