@@ -1,9 +1,12 @@
 """A user's file as text."""
 
 import csv
+import gzip
 import io
 import logging
+import zlib
 from datetime import datetime, timedelta
+from pathlib import PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
 from charset_normalizer import from_bytes
@@ -17,17 +20,35 @@ log = logging.getLogger(__name__)
 # What Excel saves text as, in Taiwan and in the West.
 ENCODINGS = ["utf_8", "utf_16", "cp950", "cp1252"]
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+GZIP = b"\x1f\x8b"
 
 
 def read_content(url: str, start: int | None = None, end: int | None = None) -> bytes:
+    """A whole file, unpacked if it is gzipped; or a part of its bytes as they are."""
     try:
-        if start is None:
-            limits.check(url, storage.filesystem(url).size(url), limits.FILE_BYTES, "bytes")
-        return storage.read_bytes(url, start, end)
+        if start is not None:
+            return storage.read_bytes(url, start, end)
+        limits.check(url, storage.filesystem(url).size(url), limits.FILE_BYTES, "bytes")
+        content = storage.read_bytes(url)
+        return _unpacked(content, url) if content.startswith(GZIP) else content
     except FileNotFoundError:
         raise InputError(f"{url}: no such file.") from None
     except (IsADirectoryError, PermissionError) as error:
         raise InputError(f"{url} cannot be read: {error.strerror or error}.") from None
+
+
+def file_stem(url: str) -> str:
+    """`deck`, for deck.csv and deck.csv.gz alike."""
+    return PurePosixPath(url.removesuffix(".gz")).stem
+
+
+def _unpacked(content: bytes, url: str) -> bytes:
+    try:
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.FILE_BYTES + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{url} is a damaged gzip file: {error}. Copy it again.") from None
+    limits.check(url, len(unpacked), limits.FILE_BYTES, "bytes or more when unpacked")
+    return unpacked
 
 
 def to_utf8(content: bytes, url: str, encoding: str | None) -> tuple[bytes, str]:

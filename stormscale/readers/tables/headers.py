@@ -12,7 +12,7 @@ from typing import NamedTuple
 from stormscale.errors import InputError
 from stormscale.readers.tables import limits
 from stormscale.readers.tables.layouts import SPELLINGS, Known, column_key, recognise
-from stormscale.readers.tables.units import UNIT_KEYS, unit_key
+from stormscale.readers.tables.quantities import UNIT_KEYS, unit_key
 
 HEAD_LINES = 200
 HEAD_CHARACTERS = 1 << 18

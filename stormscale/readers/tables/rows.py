@@ -18,7 +18,7 @@ from stormscale.errors import InputError, listing
 from stormscale.readers.tables import limits
 from stormscale.readers.tables.layouts import column_key
 from stormscale.readers.tables.table import REPEATING, Table
-from stormscale.readers.tables.units import (
+from stormscale.readers.tables.quantities import (
     BLANKS,
     CODES,
     LENGTH,
