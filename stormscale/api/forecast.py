@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
@@ -14,8 +15,10 @@ from stormscale import storage
 from stormscale.errors import InputError
 from stormscale.forecast.warning.bulletin import OTHER, Bulletins, Subject
 from stormscale.forecast.warning.live import FEWEST_VALUES
-from stormscale.readers.anemometers.feed import HISTORY, Feed
-from stormscale.readers.anemometers.records import Logger, NotLinesError, Record, TooShortError, read_record
+from stormscale.readers.anemometers.feed import Feed
+from stormscale.readers.anemometers.records import NotLinesError, TooShortError, read_record
+from stormscale.readers.tables.files import file_stem
+from stormscale.readers.tables.series import describe_dropped
 from stormscale.settings.inputs import TableLayout
 from stormscale.settings.pipeline import parse
 from stormscale.storage import File, Location
@@ -40,22 +43,20 @@ def forecast_wind(record: Location, **options: Any) -> pd.DataFrame:
     """Forecast from the end of a record: `time`, `minutes`, `forecast`, `lower` and `upper`, in m/s.
 
     The table's `attrs` say which wind is meant, how old the data are, and for each threshold the probability
-    and the warning. A silent or stuck sensor gives no rows, and its `status` says so.
+    and the warning. A silent, stuck or suspect sensor gives no rows, and its `status` says so.
 
     The options are `horizons`, `on` ("mean" or "peak"), `thresholds` (m/s) and `late_after` (seconds), and
     for the file `columns`, `units`, `timezone`, `date_format` and `encoding`.
     """
-    settings, file = _settings(options), _one_file(record)
-    source: Logger | Record
+    settings, file = _settings(options), _only(storage.list_files([record]), record)
     try:
-        feed = Feed(file.url, settings)
-        source, steps = feed.logger, feed.history(growing=False)
-    except NotLinesError, TooShortError:
-        source = read_record(file.url, settings)
-        steps = source.frame[-HISTORY:]
-    bulletins = _start(file, source, steps, settings)
+        feed = Feed(file.url, settings, growing=False)
+    except TooShortError:
+        read_record(file.url, settings)  # It may know a better reason, such as times that cannot be read.
+        raise
+    bulletins = _start(file, feed, settings)
     table = bulletins.write(time.time(), live=False)
-    if bulletins.latest is None or table.attrs["status"] == "starting":
+    if table.attrs["status"] in ("waiting", "starting"):
         raise InputError(
             f"{file.url} is too short: it has {bulletins.watch.measured} valid steps of "
             f"{bulletins.subject.label}, and a forecast needs {FEWEST_VALUES}."
@@ -67,10 +68,11 @@ def follow(record: Location, **options: Any) -> Iterator[pd.DataFrame]:
     """Yield a table like that of `forecast_wind` now, and then one for each row that the logger adds.
 
     When none comes, it yields one every `heartbeat` seconds, with the data's age. It never ends by itself.
+    Until the file exists and holds wind, the status is `waiting`.
     """
     settings = _settings(options)
-    file, feed, steps = _await_rows(record, settings)
-    bulletins = _start(file, feed.logger, steps, settings)
+    file, feed = yield from _await_rows(record, settings)
+    bulletins = _start(file, feed, settings)
     told, trouble = -np.inf, ""
     while True:
         if time.monotonic() - told >= settings.heartbeat:
@@ -82,12 +84,16 @@ def follow(record: Location, **options: Any) -> Iterator[pd.DataFrame]:
             if str(error) != trouble and not isinstance(error, NotLinesError | TooShortError):
                 log.warning("%s Still watching.", error)
             news, trouble = None, str(error)
-        for row in () if news is None else _by_row(news):
-            bulletins.take(row, time.time())
+        if news is None:
+            _pause(file.url)
+            continue
+        _tell_dropped(feed)
+        misplaced = feed.timeline.take_misplaced()
+        bulletins.heed(misplaced)
+        for row in _by_row(news) or [news] * bool(len(misplaced)):
+            bulletins.take(row, feed.timeline.step, time.time())
             yield bulletins.write(time.time(), live=True)
             told, trouble = time.monotonic(), ""
-        if news is None:
-            _pause(file)
 
 
 def _settings(options: dict[str, Any]) -> Settings:
@@ -95,54 +101,66 @@ def _settings(options: dict[str, Any]) -> Settings:
     return parse(Settings, given, place="forecast")
 
 
-def _one_file(record: Location) -> File:
-    file, *others = storage.list_files([record])
+def _only(files: list[File], record: Location) -> File:
+    file, *others = files
     if others:
         raise InputError(f"{record} holds {len(others) + 1} files, and a forecast is for one. Name it.")
     return file
 
 
-def _await_rows(record: Location, settings: Settings) -> tuple[File, Feed, pd.DataFrame]:
-    """Wait for a logger that has only just begun its file, until that shows which winds it has."""
-    told = -np.inf
+def _await_rows(record: Location, settings: Settings) -> Generator[pd.DataFrame, None, tuple[File, Feed]]:
+    """Wait for a logger that has hardly begun its file, if at all, until that shows which winds it has."""
+    url, told = storage.to_url(record), -np.inf
+    subject = Subject(file_stem(url), settings.on or "peak", "wind", utc=False)
+    waiting = Bulletins(subject, settings.horizons, sorted(set(settings.thresholds)), None)
     while True:
-        file = _one_file(record)
-        try:
-            if file.size:
-                feed = Feed(file.url, settings)
-                if (steps := feed.history(growing=True)).notna().any(axis=None):
-                    return file, feed, steps
-        except TooShortError:
-            pass
+        if found := storage.list_files([record], required=False):
+            with suppress(TooShortError):
+                feed = Feed(_only(found, record).url, settings, growing=True)
+                if feed.history.notna().any(axis=None):
+                    return found[0], feed
         if time.monotonic() - told >= settings.heartbeat:
-            log.warning("%s holds no wind yet, so the wind is unknown. Waiting.", file.url)
+            table = waiting.write(time.time(), live=True)
+            table.attrs["notes"] = [f"{url} {'holds no wind' if found else 'does not exist'} yet."]
+            yield table
             told = time.monotonic()
-        time.sleep(0.2)
+        _pause(url)
 
 
-def _start(file: File, source: Logger | Record, steps: pd.DataFrame, settings: Settings) -> Bulletins:
-    measured = steps.notna().any()
+def _start(file: File, feed: Feed, settings: Settings) -> Bulletins:
+    measured, source = feed.history.notna().any(), feed.logger
     quantity = settings.on or ("peak" if measured["peak"] else "mean")
+    _tell_dropped(feed)
     if not measured[quantity] and measured[OTHER[quantity]]:
         raise InputError(
             f"{file.url} has no {quantity} wind. "
             f"Name its column with --{quantity}, or use --on {OTHER[quantity]}."
         )
-    label = RAW_LABELS[quantity] if isinstance(source, Logger) and source.raw else f"{quantity} wind"
-    subject = Subject(source.name, quantity, label, source.step, source.utc)
+    if quantity == "mean" and not settings.on and "peak" in source.columns:
+        log.warning("%s: %s holds no valid peak, so the mean is forecast.", file.url, source.columns["peak"])
+    label = RAW_LABELS[quantity] if source.raw else f"{quantity} wind"
+    columns = {"time": ", ".join(source.clock.columns)} | source.columns
+    subject = Subject(source.name, quantity, label, source.utc, settings.on != "mean", columns)
     bulletins = Bulletins(subject, settings.horizons, sorted(set(settings.thresholds)), settings.late_after)
-    bulletins.take(steps, min(file.modified, time.time()))
+    bulletins.take(feed.history, feed.timeline.step, min(file.modified, time.time()))
+    bulletins.heed(feed.timeline.take_misplaced())
     newest = bulletins.latest
     if newest and source.utc and newest.time.timestamp() > time.time() + bulletins.patience:
         log.warning("%s is dated in the future, so its age is the file's. Check its clock.", file.url)
     return bulletins
 
 
-def _by_row(steps: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def _tell_dropped(feed: Feed) -> None:
+    if dropped := feed.logger.dropped:
+        log.warning("Left out of %s: %s.", feed.logger.name, describe_dropped(dropped))
+        dropped.clear()
+
+
+def _by_row(steps: pd.DataFrame) -> list[pd.DataFrame]:
     """Each row that the logger wrote, with the gap before it."""
     ends = np.flatnonzero(steps.index.notna()) + 1
-    return (steps[start:end] for start, end in pairwise([0, *ends]))
+    return [steps[start:end] for start, end in pairwise([0, *ends])]
 
 
-def _pause(file: File) -> None:
-    time.sleep(S3_POLL_SECONDS if storage.is_remote(file.url) else POLL_SECONDS)
+def _pause(url: str) -> None:
+    time.sleep(S3_POLL_SECONDS if storage.is_remote(url) else POLL_SECONDS)

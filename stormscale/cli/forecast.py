@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 STATUSES = {
     "ok": "",
     "stale": "STALE: this is a forecast from that time, and does not tell the wind now.",
+    "waiting": "WAITING: the wind is unknown.",
+    "suspect": "SENSOR SUSPECT: a strong wind fell to almost nothing at once. The wind is unknown.",
     "starting": "STARTING: too few values for a forecast. The wind to come is unknown.",
     "stuck": "SENSOR STUCK: it keeps repeating that value. The wind is unknown.",
     "silent": "SENSOR SILENT: no valid value has come since. The wind is unknown.",
@@ -65,7 +67,7 @@ def to_json(table: DataFrame) -> str:
 
 def to_page(table: DataFrame) -> str:
     about = table.attrs
-    lines = [_heading(about), STATUSES[about["status"]]]
+    lines = [_heading(about), STATUSES[about["status"]], *about["notes"], _columns(about)]
     if len(table):
         lines.append("minutes   time  forecast  90% interval")
         lines += [
@@ -81,10 +83,18 @@ def to_line(table: DataFrame) -> str:
         f"{row.minutes:+g} min: {row.forecast:.1f} ({row.lower:.1f} to {row.upper:.1f})"
         for row in table.tail(1).itertuples()
     ]
-    return " | ".join(filter(None, [_heading(about), STATUSES[about["status"]], *ahead, *_chances(about)]))
+    parts = _heading(about), STATUSES[about["status"]], *about["notes"], *ahead, *_chances(about)
+    return " | ".join(filter(None, [*parts, _columns(about)]))
+
+
+def _columns(about: dict[Any, Any]) -> str:
+    read = "; ".join(f'{ours} from "{theirs}"' for ours, theirs in about["columns"].items())
+    return read and f"Columns: {read}"
 
 
 def _heading(about: dict[Any, Any]) -> str:
+    if about["time"] is None:
+        return str(about["record"])
     clock = "UTC," if about["clock"] == "UTC" else "on the record's own clock, at least"
     wind = f"{about['wind']} {about['observed']:.1f} m/s at {about['time']:%Y-%m-%d %H:%M}"
     return f"{about['record']}: {wind} {clock} {_duration(about['age_seconds'])} old"
@@ -105,6 +115,10 @@ def _chances(about: dict[Any, Any]) -> list[str]:
             percent = "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
             chance = f"probability {percent} within {about['horizon_minutes']:g} min"
         held = " (held from earlier)" if entry["warning"] and (probability or 0) < LIFT_BELOW else ""
+        if entry["warning"] is None and probability is not None:
+            held = " (too short a quiet spell since the record began, or since a doubtful reading)"
+        elif about["notes"]:
+            held = ""
         lines.append(f"{entry['threshold']:g} m/s: {chance}, {WARNINGS[entry['warning']]}{when}{held}")
     return lines
 

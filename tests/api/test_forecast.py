@@ -145,11 +145,12 @@ def test_the_command_follows_a_young_file_in_json_without_heavy_imports(path):
     command = [sys.executable, "-X", "importtime", "-m", "stormscale", "forecast", path, "--follow", "--json"]
     with (
         path.with_suffix(".log").open("w") as log,
-        subprocess.Popen([*command, "--threshold", "25"], stdout=subprocess.PIPE, stderr=log) as process,
+        subprocess.Popen(
+            [*command, "--threshold", "25", "--heartbeat", "600"], stdout=subprocess.PIPE, stderr=log
+        ) as process,
     ):
         try:
-            while "holds no wind yet" not in path.with_suffix(".log").read_text() and process.poll() is None:
-                time.sleep(0.05)
+            assert json.loads(process.stdout.readline())["status"] == "waiting"
             append(frame[:3], path)
             lines = [json.loads(process.stdout.readline())]
             append(frame[3:], path)

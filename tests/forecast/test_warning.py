@@ -7,7 +7,7 @@ from stormscale.forecast.models.blend import blend
 from stormscale.forecast.models.uncertainty import intervals
 from stormscale.forecast.warning.live import Watch
 from stormscale.forecast.warning.scores import brier_scores, episode_scores, score_warnings
-from stormscale.forecast.warning.sensor import Repeats
+from stormscale.forecast.warning.sensor import Collapses, Repeats, Spikes
 from stormscale.forecast.warning.state import Alarm
 
 
@@ -51,13 +51,40 @@ def test_no_measured_typhoon_record_looks_stuck_until_it_stands_for_an_hour(data
         assert np.isnan(trusted[-1])
 
 
+def test_no_healthy_record_looks_like_lost_cups_or_a_spike(data, example):
+    for path in [*(data / "anemometers").glob("*.csv"), *(example / "anemometers").glob("*.csv")]:
+        record = pd.read_csv(path, index_col="time", parse_dates=True).reindex(columns=["mean", "peak"])
+        mean, peak = record.to_numpy().T
+        minutes = (record.index[1] - record.index[0]).total_seconds() / 60
+        assert not any(Collapses().extend(wind, minutes).any() for wind in (mean, peak)), path
+        assert not Spikes().extend(peak, mean, minutes).any(), path
+
+
+def test_the_calm_of_an_eye_is_believed_and_a_fall_at_once_is_not_until_the_wind_returns():
+    assert not Collapses().extend(np.geomspace(45, 2, 12), 1).any()
+    assert list(Collapses().extend(np.array([30, 32, 31, 14, 1, 2, 1, 28, 27.0]), 1).nonzero()[0]) == [
+        4,
+        5,
+        6,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("peaks", "means", "spikes"),
+    [([7, 75, 7], [5, 5, 5], [1]), ([7, 45, 7], [5, 8, 5], []), ([7, 45, 46], [5, 5, 5], [1])],
+    ids=["lone", "moves the mean", "lasts"],
+)
+def test_only_a_lone_peak_that_leaves_its_mean_unmoved_is_a_spike(peaks, means, spikes):
+    assert list(Spikes().extend(np.array(peaks, float), np.array(means, float), 1).nonzero()[0]) == spikes
+
+
 def test_a_step_at_a_time_gives_what_the_backtest_scores(example):
     record = pd.read_csv(example / "anemometers" / "2032-elm.csv")[300:]
     peak, mean = record["peak"].to_numpy(copy=True), record["mean"].to_numpy(copy=True)
     peak[50:55], peak[100:130], mean[200:210] = np.nan, 21.0, np.nan
     watch = Watch(6, [25, 35], 1)
     steps = [watch.extend(peak[[step]], mean[[step]]) for step in range(len(peak))]
-    forecast, lower, upper, probability, warning, _ = map(np.concatenate, zip(*steps, strict=True))
+    forecast, lower, upper, probability, warning, *_ = map(np.concatenate, zip(*steps, strict=True))
 
     np.testing.assert_allclose(forecast, blend(peak, 6, mean))
     np.testing.assert_allclose((lower, upper), intervals(peak, blend(peak, 6, mean)))

@@ -1,13 +1,14 @@
 """What an operator is told: the latest forecast, the warnings in force, and whether to trust them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from stormscale.forecast.warning.live import FEWEST_VALUES, Outlook, Watch
+from stormscale.forecast.warning.state import hold_steps
 
 OTHER = {"mean": "peak", "peak": "mean"}
 WITH_FORECAST = ("ok", "stale")
@@ -16,13 +17,17 @@ WESTMOST_ZONE = pd.Timedelta(hours=12)
 
 @dataclass(frozen=True)
 class Subject:
-    """The wind that is forecast. `label` says in words which it is."""
+    """The wind that is forecast. `label` says in words which it is, and `columns` where it was read.
+
+    With `either`, the other wind reaching a threshold warns too.
+    """
 
     record: str
     quantity: str
     label: str
-    step: pd.Timedelta
     utc: bool
+    either: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 class _Reading(NamedTuple):
@@ -37,30 +42,69 @@ class _Reading(NamedTuple):
 class Bulletins:
     """Takes a record's steps, and writes a bulletin whenever it is asked, whether or not any have come.
 
-    Data count as late after `patience` seconds: by default two steps and half a minute.
+    Data count as late after `late_after` seconds: by default two steps and half a minute.
     """
 
     def __init__(
-        self, subject: Subject, horizons: int, thresholds: Sequence[float], patience: float | None
+        self, subject: Subject, horizons: int, thresholds: Sequence[float], late_after: float | None
     ) -> None:
-        self.subject, self.step_seconds = subject, subject.step.total_seconds()
-        self.patience = patience or 2 * self.step_seconds + 30
-        self.watch = Watch(horizons, thresholds, self.step_seconds / 60)
+        self.subject, self.late_after = subject, late_after
+        self.watch = Watch(horizons, thresholds, 1, either=subject.either)
         self.latest: _Reading | None = None
-        self.missing = 0
+        self.steps, self.missing = 0, 0
+        self.notes: dict[str, tuple[int, str]] = {}
 
-    def take(self, steps: pd.DataFrame, arrived: float) -> None:
-        """`steps` has `mean` and `peak`, and continues those taken before."""
+    @property
+    def step_seconds(self) -> float:
+        return 60 * self.watch.step_minutes
+
+    @property
+    def patience(self) -> float:
+        return self.late_after or 2 * self.step_seconds + 30
+
+    def take(self, steps: pd.DataFrame, step: pd.Timedelta, arrived: float) -> None:
+        """`steps` has `mean` and `peak`, and continues those taken before. `step` is the present one."""
+        self.watch.set_step(step.total_seconds() / 60)
         if steps.empty:
             return
-        quantity = self.subject.quantity
-        values = steps[quantity].to_numpy(float)
-        outlook = self.watch.extend(values, steps[OTHER[quantity]].to_numpy(float))
+        values, other = self._winds(steps)
+        outlook = self.watch.extend(values, other)
         self.missing += len(values)
-        for last in np.flatnonzero(np.isfinite(values))[-1:]:
+        for last in np.flatnonzero(np.isfinite(values) & ~outlook.spike)[-1:]:
             row = Outlook(*(part[last] for part in outlook))
             self.latest = _Reading(steps.index[last], float(values[last]), row, arrived)
             self.missing = len(values) - 1 - int(last)
+        self._note(
+            steps,
+            outlook.spike,
+            "The peak of {peak:.1f} m/s at {time} is suspect and left out: its mean is only {mean:.1f} m/s.",
+        )
+        if self.subject.quantity == "peak":
+            self._note(
+                steps,
+                np.isnan(values) & np.isfinite(other),
+                "The peak is missing at {time}. It cannot be less than the mean, {mean:.1f} m/s.",
+            )
+        self.steps += len(values)
+
+    def heed(self, rows: pd.DataFrame) -> None:
+        """Take recent rows whose times give them no place among the last steps."""
+        if len(rows):
+            self.watch.heed(*self._winds(rows))
+            highest = rows.max(axis=1).dropna().nlargest(1)
+            for time, wind in highest.items():
+                text = f"A row dated {time:%H:%M}, of {wind:.1f} m/s, is out of order, but can warn."
+                self.notes["misplaced"] = self.steps, text
+
+    def _winds(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        return rows[self.subject.quantity].to_numpy(float), rows[OTHER[self.subject.quantity]].to_numpy(float)
+
+    def _note(self, steps: pd.DataFrame, where: np.ndarray, text: str) -> None:
+        for last in np.flatnonzero(where)[-1:]:
+            self.notes[text] = (
+                self.steps + last,
+                text.format(time=f"{steps.index[last]:%H:%M}", **steps.iloc[last]),
+            )
 
     def write(self, now: float, *, live: bool) -> pd.DataFrame:
         """A row for each step ahead, if there is a forecast, and all else in `attrs`.
@@ -69,12 +113,15 @@ class Bulletins:
         """
         latest, subject = self.latest, self.subject
         status = self._status(now, live)
+        since = self.steps - hold_steps(self.watch.step_minutes)
         table = self._forecasts(latest if status in WITH_FORECAST else None)
         table.attrs = {
             "record": subject.record,
             "quantity": subject.quantity,
             "wind": subject.label,
+            "columns": dict(subject.columns),
             "status": status,
+            "notes": [text for step, text in self.notes.values() if step >= since],
             "time": latest and latest.time,
             "clock": "UTC" if subject.utc else "record",
             "age_seconds": latest and round(self._age(latest, now), 1),
@@ -86,11 +133,12 @@ class Bulletins:
 
     def _status(self, now: float, live: bool) -> str:
         if (latest := self.latest) is None:
-            return "silent"
+            return "waiting"
         lost = self.missing * self.step_seconds
         rules = {
             "silent": lost > self.patience or (live and now - latest.arrived > self.patience),
             "stuck": latest.outlook.stuck,
+            "suspect": latest.outlook.collapsed,
             "starting": self.watch.measured < FEWEST_VALUES,
             "stale": self._age(latest, now) > self.patience,
         }
@@ -117,7 +165,7 @@ class Bulletins:
             {
                 "threshold": alarm.threshold,
                 "probability": reading and float(reading.outlook.probability[column]),
-                "warning": alarm.in_force if alarm.in_force or reading else None,
+                "warning": alarm.in_force if alarm.in_force or (reading and alarm.clear) else None,
             }
             for column, alarm in enumerate(self.watch.alarms)
         ]

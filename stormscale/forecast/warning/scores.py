@@ -17,7 +17,9 @@ def score_warnings(series: Series, thresholds: Sequence[float] = ()) -> pd.DataF
     """A row for each threshold, or for each of `BEAUFORT`: the `episode_scores` and the `brier_scores`."""
     thresholds = thresholds or BEAUFORT
     companion = np.full(len(series.values), np.nan) if series.other is None else series.other
-    outlook = Watch(series.horizons, thresholds, series.step_minutes).extend(series.values, companion)
+    is_peak = bool(np.nansum(series.values - companion) > 0)
+    watch = Watch(series.horizons, thresholds, series.step_minutes, either=is_peak)
+    outlook = watch.extend(series.values, companion)
     return pd.DataFrame(
         {"threshold": threshold}
         | episode_scores(series, threshold, outlook.warning[:, column])

@@ -1,8 +1,11 @@
-"""Telling a stuck sensor from a steady wind."""
+"""Telling a faulty sensor from the wind: stuck values, lost cups and spikes."""
 
+from collections import deque
 from math import isnan, log
+from statistics import median
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stormscale.forecast.backtest.protocol import Array
 
@@ -10,6 +13,14 @@ SAME = 1e-6  # m/s. Readings closer than this differ only by arithmetic.
 CHANCE = 1e-8
 FEWEST_REPEATS, MOST_REPEATS = 6, 60
 MEMORY = 60  # Changes of value.
+
+# In 17 measured typhoon records, no value fell below 0.37 of the median of the three before it, and no peak
+# over 12 m/s was more than 2.94 times its mean.
+COLLAPSE, RECOVERY = 0.25, 0.4
+STRONG_MS, TURNING_MS = 10.0, 5.0
+COLLAPSE_MINUTES = 30
+SPIKE_FACTOR, SPIKE_MS = 4.0, 10.0
+GUST_MINUTES = 3 / 60
 
 
 class Repeats:
@@ -40,3 +51,47 @@ class Repeats:
                 self.changes += 1 - self.changes / MEMORY
                 self.last, self.run = value, 0
         return trusted
+
+
+class Collapses:
+    """Finds where a strong wind falls at once to almost nothing, as when the cups are torn off.
+
+    The eye of a typhoon brings calm too, but over many minutes. The readings are credible again when they are
+    back at a good part of that wind, or at a speed that a bare shaft does not show.
+    """
+
+    def __init__(self) -> None:
+        self.recent: deque[tuple[float, float]] = deque(maxlen=3)
+        self.minutes, self.credible_from = 0.0, 0.0
+
+    def extend(self, values: Array, step_minutes: float) -> NDArray[np.bool_]:
+        return np.array([self._collapsed(value, step_minutes) for value in values.tolist()], bool)
+
+    def _collapsed(self, value: float, step_minutes: float) -> bool:
+        self.minutes += step_minutes
+        if isnan(value):
+            return False
+        if value < self.credible_from:
+            return True
+        before = [wind for minutes, wind in self.recent if self.minutes - minutes <= COLLAPSE_MINUTES]
+        level = median(before) if before else 0
+        if level >= STRONG_MS and value < COLLAPSE * level:
+            self.credible_from = min(RECOVERY * level, max(TURNING_MS, 3 * value))
+            return True
+        self.credible_from = 0
+        self.recent.append((self.minutes, value))
+        return False
+
+
+class Spikes:
+    """Finds a lone peak that is many times its mean, and too large to have left that mean where it was."""
+
+    def __init__(self) -> None:
+        self.peak, self.mean = np.nan, np.nan
+
+    def extend(self, peaks: Array, means: Array, step_minutes: float) -> NDArray[np.bool_]:
+        last_peaks, last_means = np.r_[self.peak, peaks[:-1]], np.r_[self.mean, means[:-1]]
+        self.peak, self.mean = peaks[-1], means[-1]
+        towering = peaks > SPIKE_FACTOR * np.fmax(means, last_means) + SPIKE_MS
+        moved = means - last_means > (peaks - last_means) * GUST_MINUTES / step_minutes / 2
+        return towering & np.isfinite(means) & ~moved & ~(peaks < 2 * last_peaks)

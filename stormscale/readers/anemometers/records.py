@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from stormscale.errors import InputError
 from stormscale.readers.anemometers.samples import to_minutes
 from stormscale.readers.tables import limits
 from stormscale.readers.tables.clocks import Clock
-from stormscale.readers.tables.files import WORKBOOKS, read_content
+from stormscale.readers.tables.files import GZIP, WORKBOOKS, file_stem, read_content
 from stormscale.readers.tables.layouts import check_columns, column_key
 from stormscale.readers.tables.rows import Rows
 from stormscale.readers.tables.series import Columns, describe_dropped, find_sites, merge_repeats, timed_rows
@@ -59,6 +58,7 @@ class Logger:
     table: Table
     clock: Clock
     columns: Columns
+    dropped: Counter[str] = field(default_factory=Counter)
 
     @property
     def utc(self) -> bool:
@@ -67,9 +67,12 @@ class Logger:
     def parse(self, lines: bytes) -> pd.DataFrame:
         """The readable rows among whole lines, in their order: `mean` and `peak`, or `speed` and `flag`."""
         body = lines.decode(self.table.encoding, "replace").replace("\0", "").encode()
-        table = replace(self.table, body=body)
+        return self.read(replace(self.table, body=body))
+
+    def read(self, table: Table) -> pd.DataFrame:
         rows, times, _ = timed_rows(table, self.clock, list(self.columns.values()), lenient=True)
         frame = _winds(rows, times, self.columns, self.raw).set_index("time")
+        self.dropped.update(rows.dropped)
         return frame.tz_localize("UTC" if self.utc else None)
 
 
@@ -80,7 +83,7 @@ def read_records(url: str, layout: TableLayout | None = None) -> list[Record]:
     values = [column for columns in sites.values() for column in columns.values()]
     rows, times, clock = timed_rows(table, Clock.of(table), values, [station])
     stations, codes = rows.groups(station)
-    records, stem = [], PurePosixPath(url).stem
+    records, stem = [], file_stem(url)
     for code, label in enumerate(stations):
         for site, columns in sites.items():
             name = "_".join(filter(None, (stem, label * (len(stations) > 1), site * (len(sites) > 1))))
@@ -104,12 +107,20 @@ def read_record(url: str, layout: TableLayout | None = None) -> Record:
 def open_logger(url: str, layout: TableLayout | None = None) -> Logger:
     """Understand a text file from its two ends, without reading the rest."""
     head = read_content(url, 0, GLIMPSE_BYTES)
-    if head.startswith((*WORKBOOKS, b"PAR1", b"\xff\xfe", b"\xfe\xff")) or b"\n" not in head:
-        raise NotLinesError(f"{url} cannot be read line by line.")
+    if head.startswith((*WORKBOOKS, GZIP, b"PAR1", b"\xff\xfe", b"\xfe\xff")) or re.search(
+        rb"\r[^\r\n]", head
+    ):
+        raise NotLinesError(f"{url} cannot be read line by line, so it cannot be followed.")
     if len(head) == GLIMPSE_BYTES:
         start = max(storage.filesystem(url).size(url) - GLIMPSE_BYTES, GLIMPSE_BYTES)
         head = head[: head.rfind(b"\n") + 1] + read_content(url, start).partition(b"\n")[2]
-    table = to_table(head[: head.rfind(b"\n") + 1], url, layout or TableLayout())
+    if head.count(b"\n") < 3:
+        raise TooShortError(f"{url} is too short: a record needs rows at two times or more.")
+    logger = to_logger(to_table(head[: head.rfind(b"\n") + 1], url, layout or TableLayout()))
+    return replace(logger, offset=sum(map(len, head.splitlines(True)[: logger.table.first_line - 1])))
+
+
+def to_logger(table: Table) -> Logger:
     (columns, *others), station = _sites(table).values(), table.find("station")
     rows, times, clock = timed_rows(table, Clock.of(table), list(columns.values()), [station], lenient=True)
     if others or len(rows.groups(station)[0]) > 1:
@@ -117,12 +128,9 @@ def open_logger(url: str, layout: TableLayout | None = None) -> Logger:
     step = _step(rows, times)
     raw = _is_raw(step, columns)
     _winds(rows, times, columns, raw)
-    offset = sum(map(len, head.splitlines(keepends=True)[: table.first_line - 1]))
-    newest_first = bool(np.mean(times[1:] < times[:-1]) > 0.5)
+    newest_first = bool(np.mean(times[1:] < times[:-1]) > 0.75)
     step = pd.Timedelta(minutes=1) if raw else step
-    return Logger(
-        PurePosixPath(url).stem, offset, raw, step, newest_first, replace(table, body=b""), clock, columns
-    )
+    return Logger(file_stem(table.url), 0, raw, step, newest_first, replace(table, body=b""), clock, columns)
 
 
 def _sites(table: Table) -> dict[str, Columns]:

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from stormscale.errors import InputError, listing
 from stormscale.readers.tables import limits
 from stormscale.readers.tables.layouts import column_key
-from stormscale.readers.tables.table import REPEATING, Table
 from stormscale.readers.tables.quantities import (
     BLANKS,
     CODES,
@@ -29,6 +28,7 @@ from stormscale.readers.tables.quantities import (
     Unit,
     unit_key,
 )
+from stormscale.readers.tables.table import REPEATING, Table
 
 log = logging.getLogger(__name__)
 

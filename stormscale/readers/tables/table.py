@@ -106,6 +106,9 @@ class Table:
                 {name: pa.array([row[i] for row in rows], pa.string()) for i, name in enumerate(wanted)}
             )
 
+    def note_half_written(self) -> None:
+        log.warning("%s: its last line is left out, since it looks half-written.", self.url)
+
     def _separated(self, body: bytes | memoryview) -> bytes | memoryview:
         if self.separator != SPACES:
             return body
@@ -117,7 +120,7 @@ class Table:
         if len(last) >= len(self.names):
             return body
         if any(last):
-            log.warning("%s: its last line is left out, since it looks half-written.", self.url)
+            self.note_half_written()
         return whole
 
     def _padded(self, body: bytes, lenient: bool) -> Iterator[list[str]]:

@@ -6,8 +6,9 @@ import pytest
 
 from stormscale import storage
 from stormscale.readers.anemometers import tail
-from stormscale.readers.anemometers.feed import HISTORY, Feed
+from stormscale.readers.anemometers.feed import Feed
 from stormscale.readers.anemometers.records import read_record
+from stormscale.readers.anemometers.timeline import HISTORY
 from stormscale.settings.inputs import TableLayout
 
 HEADER = "time,mean,peak\n"
@@ -26,8 +27,8 @@ class Logged:
     def __init__(self, path, text):
         self.path = path
         path.write_text(text)
-        self.feed = Feed(str(path), TableLayout())
-        self.history = self.feed.history(growing=True)
+        self.feed = Feed(str(path), TableLayout(), growing=True)
+        self.history = self.feed.history
 
     def news(self):
         steps = self.feed.news()
@@ -119,13 +120,13 @@ def test_a_long_file_is_read_only_at_its_end(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("cut", "steps"), [(1, 20), (2, 19), (4, 19), (6, 19), (20, 19)])
 def test_a_finished_file_may_lack_its_last_line_break_but_no_digit(tmp_path, cut, steps):
     (path := tmp_path / "mast.csv").write_text((HEADER + rows(*range(20)))[:-cut])
-    assert len(Feed(str(path), TableLayout()).history(growing=False)) == steps
+    assert len(Feed(str(path), TableLayout(), growing=False).history) == steps
 
 
 def test_a_file_on_s3_is_followed(bucket):
     storage.write_bytes(url := f"{bucket}/mast.csv", (HEADER + rows(*range(20))).encode())
-    feed = Feed(url, TableLayout())
-    assert len(feed.history(growing=True)) == 20
+    feed = Feed(url, TableLayout(), growing=True)
+    assert len(feed.history) == 20
     storage.write_bytes(url, (HEADER + rows(*range(22))).encode())
     assert list(feed.news()["mean"]) == [2.0, 2.1]
 
@@ -156,5 +157,5 @@ def test_raw_samples_in_scraps_give_the_minutes_of_the_whole_file(tmp_path):
 )
 def test_the_history_of_a_real_file_is_what_the_benchmark_reads(data, name, layout):
     url, layout = str(data / "formats" / "anemometers" / name), TableLayout(**layout)
-    history = Feed(url, layout).history(growing=False)
+    history = Feed(url, layout, growing=False).history
     np.testing.assert_array_equal(history, read_record(url, layout).frame[-HISTORY:])
