@@ -1,7 +1,9 @@
 """The failures that a user can do something about."""
 
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "RAY_AUTH_TOKEN")
@@ -27,6 +29,26 @@ class DamagedError(Exception):
 
 class BusyError(Exception):
     """A run is using the workspace; try again later."""
+
+
+@contextmanager
+def plain_s3_errors() -> Iterator[None]:
+    """Turn botocore's own errors into `ConnectionError` where a retry may help, and else `InputError`."""
+    try:
+        yield
+    except Exception as error:
+        if not (boto := sys.modules.get("botocore.exceptions")):
+            raise
+        answer = error.__cause__.response if isinstance(error.__cause__, boto.ClientError) else {}
+        is_server_fault = answer.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500
+        passing = boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError
+        if isinstance(error, passing) or (is_server_fault and not isinstance(error, ConnectionError)):
+            raise ConnectionError(
+                f"S3 is out of reach ({error}). Check the network and AWS_ENDPOINT_URL, and try again."
+            ) from error
+        if isinstance(error, boto.BotoCoreError):
+            raise InputError(f"S3 cannot be used ({error}). Check the AWS variables and profile.") from error
+        raise
 
 
 def listing(names: Iterable[object], most: int = 25) -> str:

@@ -2,15 +2,17 @@
 
 import glob
 import os
+import re
 import shutil
+import time
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stormscale.errors import InputError
+from stormscale.errors import InputError, plain_s3_errors
 
 Location = str | os.PathLike[str]
 
@@ -23,6 +25,7 @@ S3_OPTIONS: dict[str, Any] = {
         "retries": {"mode": "standard", "max_attempts": 5},
     },
 }
+CONFLICT_PAUSES = 0.1, 0.2, 0.4, 0.8, 1.6  # Seconds.
 
 
 class File(NamedTuple):
@@ -55,13 +58,15 @@ def filesystem(url: str) -> Any:
     return fsspec.filesystem("s3", **S3_OPTIONS) if is_remote(url) else fsspec.filesystem("file")
 
 
+@plain_s3_errors()
 def check_access(url: str) -> None:
     """Refuse wrong keys and a missing bucket at once, where S3 would show them as an empty folder."""
     if not is_remote(url):
         return
     from botocore.exceptions import NoCredentialsError, ParamValidationError, PartialCredentialsError
 
-    bucket, _, prefix = url.removeprefix("s3://").partition("/")
+    # A policy that allows listing `folder/*` refuses the prefix `folder`.
+    bucket, _, prefix = f"{url}/".removeprefix("s3://").partition("/")
     try:
         filesystem(url).call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1)
     except FileNotFoundError, ParamValidationError:
@@ -70,15 +75,17 @@ def check_access(url: str) -> None:
         ) from None
     except (PermissionError, NoCredentialsError, PartialCredentialsError) as error:
         raise InputError(
-            f"{url}: no access ({error}). Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
-            "or the role's permissions on the bucket."
+            f"{url}: no access ({error}). Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the role's "
+            "permissions on the bucket. A public bucket may need FSSPEC_S3_ANON=true or "
+            "FSSPEC_S3_REQUESTER_PAYS=true."
         ) from None
 
 
+@plain_s3_errors()
 def list_files(sources: Iterable[Location], *, required: bool = True) -> list[File]:
     """The files that are named, lie below a named folder or match a glob, sorted by URL.
 
-    Hidden files count only when named. A source with no file is an error if `required`.
+    Hidden files and folders count only when named. A source with no file is an error if `required`.
     """
     found: dict[str, File] = {}
     for source in sources:
@@ -106,13 +113,27 @@ def _list_remote(url: str) -> list[File]:
     entries = fs.glob(url, detail=True) if glob.has_magic(url) else fs.find(url, detail=True)
     for folder in [name for name, entry in entries.items() if entry["type"] == "directory"]:
         entries |= fs.find(folder, detail=True)
+    visible = re.compile("|".join(glob.translate(shape, recursive=True) for shape in (url, f"{url}/**")))
     return [
         File(f"s3://{name}", entry["size"], entry["ETag"].strip('"'), entry["LastModified"].timestamp())
         for name, entry in entries.items()
-        if entry["type"] == "file" and not name.endswith("/") and not name.rpartition("/")[2].startswith(".")
+        if entry["type"] == "file" and not name.endswith("/") and visible.match(f"s3://{name}")
     ]
 
 
+@plain_s3_errors()
+def list_tree(url: str) -> dict[str, int]:
+    """The size of every file below a folder, hidden or not, by URL. Symbolic links are passed over."""
+    if is_remote(url):
+        entries = filesystem(url).find(url, detail=True)
+        return {f"s3://{name}": entry["size"] for name, entry in entries.items() if not name.endswith("/")}
+    folders = [] if Path(url).is_symlink() else Path(url).walk()
+    paths = (folder / name for folder, _, names in folders for name in names)
+    files = (path for path in paths if path.is_file(follow_symlinks=False))
+    return {f"{url}/{path.relative_to(url).as_posix()}": path.stat().st_size for path in files}
+
+
+@plain_s3_errors()
 def list_names(url: str) -> list[str]:
     """The names directly in a folder, sorted; none if it does not exist."""
     try:
@@ -123,6 +144,7 @@ def list_names(url: str) -> list[str]:
     return sorted(name for name in names if not name.startswith("."))
 
 
+@plain_s3_errors()
 def exists(url: str) -> bool:
     return bool(filesystem(url).exists(url)) if is_remote(url) else Path(url).exists()
 
@@ -136,12 +158,18 @@ def read_all(urls: Sequence[str]) -> list[bytes | None]:
         except FileNotFoundError:
             return None
 
+    return for_each(read, urls)
+
+
+def for_each[T](function: Callable[[str], T], urls: Sequence[str]) -> list[T]:
+    """Call a function on each URL, with many requests under way at once on S3."""
     if not any(map(is_remote, urls)):
-        return [read(url) for url in urls]
+        return list(map(function, urls))
     with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(read, urls))
+        return list(pool.map(function, urls))
 
 
+@plain_s3_errors()
 def read_bytes(url: str, start: int | None = None, end: int | None = None) -> bytes:
     """A whole file, or the bytes that a slice `[start:end]` of it would hold."""
     if is_remote(url) or (start, end) != (None, None):
@@ -149,6 +177,7 @@ def read_bytes(url: str, start: int | None = None, end: int | None = None) -> by
     return Path(url).read_bytes()
 
 
+@plain_s3_errors()
 def write_bytes(url: str, content: bytes) -> None:
     """Write or replace a file, such that a reader finds all of it or what was there before."""
     if is_remote(url):
@@ -157,24 +186,41 @@ def write_bytes(url: str, content: bytes) -> None:
         _write_beside(url, content).replace(url)
 
 
+@plain_s3_errors()
 def create_bytes(url: str, content: bytes) -> bool:
     """Write a file only if there is none, and say whether this call did. A race has one winner."""
-    if is_remote(url):
-        try:
-            filesystem(url).pipe_file(url, content, mode="create")
-        except OSError:
-            # Servers refuse with different errors, and a retried write may have lost to its own first try.
-            if not exists(url):
-                raise
+    return _create_remote(url, content) if is_remote(url) else _create_local(url, content)
+
+
+def _create_remote(url: str, content: bytes, pauses: Sequence[float] = CONFLICT_PAUSES) -> bool:
+    try:
+        filesystem(url).pipe_file(url, content, mode="create")
+    except OSError as error:
+        # Servers refuse with different errors, and a retried write may have lost to its own first try.
+        if exists(url):
             return read_bytes(url) == content
-        return True
+        if not pauses or "ConditionalRequestConflict" not in str(error.__cause__):
+            raise
+        time.sleep(pauses[0])  # Another write of this key is under way, and may yet fail.
+        return _create_remote(url, content, pauses[1:])
+    return True
+
+
+def _create_local(url: str, content: bytes) -> bool:
     draft = _write_beside(url, content)
     try:
         os.link(draft, url)
     except FileExistsError:
         return False
+    except OSError:  # exFAT and many shares have no hard links.
+        from filelock import FileLock
+
+        with FileLock(draft.with_name(".stormscale.lock")):
+            if os.path.lexists(url):
+                return False
+            draft.rename(url)
     finally:
-        draft.unlink()
+        draft.unlink(missing_ok=True)
     return True
 
 
@@ -189,14 +235,24 @@ def _write_beside(url: str, content: bytes) -> Path:
     return draft
 
 
+@plain_s3_errors()
 def remove(url: str) -> None:
-    """Delete a file or a whole folder, if it is there. The URL is never read as a glob."""
-    with suppress(FileNotFoundError):
-        if is_remote(url):
-            fs = filesystem(url)
-            for key in fs.find(url):
-                fs.rm_file(key)
-        elif Path(url).is_dir():
+    """Delete a file, or a whole folder that this very process made. The URL is never read as a glob."""
+    if is_remote(url):
+        remove_files([f"s3://{key}" for key in filesystem(url).find(url)])
+    elif Path(url).is_dir(follow_symlinks=False):
+        with suppress(FileNotFoundError):
             shutil.rmtree(url)
-        else:
-            Path(url).unlink()
+    else:
+        remove_files([url])
+
+
+@plain_s3_errors()
+def remove_files(urls: Sequence[str], emptied_below: str | None = None) -> None:
+    """Delete these files, and the folders below the one given that this leaves empty."""
+    for_each(lambda url: filesystem(url).rm_file(url) if is_remote(url) else Path(url).unlink(True), urls)
+    if emptied_below and not is_remote(emptied_below):
+        folders = {folder for url in urls for folder in Path(url).relative_to(emptied_below).parents[:-1]}
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):
+                Path(emptied_below, folder).rmdir()

@@ -7,12 +7,18 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-ERRORS = {"slow down": (503, "SlowDown"), "wrong key": (403, "InvalidAccessKeyId")}
+ERRORS = {
+    "slow down": (503, "SlowDown"),
+    "wrong key": (403, "InvalidAccessKeyId"),
+    "denied": (403, "AccessDenied"),
+    "conflict": (409, "ConditionalRequestConflict"),
+    "broken": (500, "InternalError"),
+}
 
 
 @contextmanager
 def flaky_s3(server, fault_for):
-    """`fault_for()` gives None, a key of ERRORS, "drop request" or "drop reply". Yields URL and counts."""
+    """`fault_for(request)` is None, a key of ERRORS, "drop request" or "drop reply". Yields URL, counts."""
     counts = Counter()
 
     class Proxy(BaseHTTPRequestHandler):
@@ -21,10 +27,10 @@ def flaky_s3(server, fault_for):
         def relay(self):
             self.close_connection = True
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            counts[fault := fault_for()] += 1
+            counts[fault := fault_for(self)] += 1
             if fault in ERRORS:
                 status, code = ERRORS[fault]
-                quoted = self.headers["Authorization"].partition("=")[2].partition("/")[0]
+                quoted = self.headers.get("Authorization", "").partition("=")[2].partition("/")[0]
                 text = f"<Error><Code>{code}</Code><Message>Not for {quoted}</Message></Error>".encode()
                 self.answer(status, [("Content-Length", len(text))], text)
             elif fault != "drop request":

@@ -1,6 +1,7 @@
 """The command line: parse, call, print."""
 
 import atexit
+import errno
 import gc
 import logging
 import signal
@@ -9,7 +10,7 @@ from importlib import import_module
 
 import typer
 
-from stormscale.errors import BusyError, DamagedError, InputError, without_secrets
+from stormscale.errors import BusyError, DamagedError, InputError, plain_s3_errors, without_secrets
 
 # Each command is the function of its name in the module given here.
 COMMANDS = {
@@ -37,6 +38,7 @@ NOT_WORTH_A_RETRY = (
     IsADirectoryError,
     FileExistsError,
 )
+FULL_DISK = ". Free space where the output goes, and in the temporary folder (TMPDIR chooses another)."
 
 
 class _Messages(logging.Handler):
@@ -65,12 +67,12 @@ def main() -> None:
     log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        typer.main.get_command(application())(prog_name="stormscale")
+        with plain_s3_errors():
+            typer.main.get_command(application())(prog_name="stormscale")
     except NOT_WORTH_A_RETRY as error:
         _tell(f"error: {error}")
         sys.exit(2)
-    except Exception as error:
-        if not (isinstance(error, OSError | BusyError) or type(error).__module__.startswith("botocore")):
-            raise
-        _tell(f"error: {error}")
+    except (OSError, BusyError, MemoryError) as error:
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        _tell(f"error: {str(error) or 'out of memory'}{FULL_DISK * is_full}")
         sys.exit(1)

@@ -123,7 +123,7 @@ def test_ctrl_c_leaves_no_process_and_no_traceback(study, tmp_path):
 def test_s3_that_throttles_and_drops_connections_changes_nothing(study, s3_server, bucket):
     dice = random.Random(3)
     faults = ["slow down", "drop request", "drop reply", *[None] * 97]
-    with flaky_s3(s3_server, lambda: dice.choice(faults)) as (address, counts):
+    with flaky_s3(s3_server, lambda _: dice.choice(faults)) as (address, counts):
         record = finish(start(study, bucket, "--until", "features", AWS_ENDPOINT_URL=address))
     assert all(counts[fault] for fault in faults[:3])
     local = finish(start(study, study.workspace, "--until", "features"))
@@ -136,7 +136,7 @@ def test_s3_that_throttles_and_drops_connections_changes_nothing(study, s3_serve
 
 
 def test_wrong_keys_get_one_clear_message_that_does_not_quote_them(study, s3_server, bucket):
-    with flaky_s3(s3_server, lambda: "wrong key") as (address, counts):
+    with flaky_s3(s3_server, lambda _: "wrong key") as (address, counts):
         run = start(study, bucket, AWS_ENDPOINT_URL=address)
         record, message = run.communicate(timeout=60)
     assert (run.returncode, counts.total(), message.count("\n")) == (2, 1, 1)
