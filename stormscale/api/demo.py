@@ -1,18 +1,17 @@
 """The example study, copied out and run."""
 
 import filecmp
-import shutil
 from pathlib import Path
 
+from stormscale import storage
 from stormscale.api.run import run
 from stormscale.errors import InputError
-from stormscale.storage import Location
 from stormscale.workspace.runs import RunRecord
 
 EXAMPLE = Path(__file__).parents[1] / "example"
 
 
-def demo(folder: Location = "stormscale-demo", *, dashboard: bool = False) -> RunRecord:
+def demo(folder: storage.Location = "stormscale-demo", *, dashboard: bool = False) -> RunRecord:
     """Copy the invented example study to `folder` and run it. An earlier copy is run again as it stands."""
     if "://" in str(folder):
         raise InputError(f"{folder}: the demo needs a local folder.")
@@ -25,6 +24,5 @@ def demo(folder: Location = "stormscale-demo", *, dashboard: bool = False) -> Ru
     for source in [EXAMPLE / note.name, *EXAMPLE.rglob("*")]:
         copy = target / source.relative_to(EXAMPLE)
         if source.is_file() and not copy.exists():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, copy)
+            storage.create_bytes(str(copy), source.read_bytes())
     return run(target / "pipeline.toml", dashboard=dashboard)

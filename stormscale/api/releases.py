@@ -6,6 +6,7 @@ from stormscale import storage
 from stormscale.errors import InputError
 from stormscale.workspace import pruning
 from stormscale.workspace.releases import Releases
+from stormscale.workspace.runs import read_runs
 
 COLUMNS = ["release", "status", "decided", "rmse", "parametric_rmse", "coverage", "reason"]
 
@@ -40,7 +41,11 @@ def rollback(workspace: storage.Location, release: str | None = None) -> pd.Seri
 
 
 def prune(workspace: storage.Location, *, keep: int = 5, dry_run: bool = False) -> pd.Series:
-    """Delete all but the newest `keep` releases, and results that the last run did not need. Returns URLs."""
+    """Delete all but the newest `keep` releases, and results that the last run did not need.
+
+    Only files that stormscale can prove it wrote are deleted. Returns their URLs, or the URL of their folder
+    where nothing of it is left.
+    """
     if keep < 1:
         raise InputError(f"keep = {keep}: at least one release must be kept.")
     return pd.Series(pruning.prune(_existing(workspace), keep, dry_run=dry_run), name="deleted", dtype=str)
@@ -49,6 +54,6 @@ def prune(workspace: storage.Location, *, keep: int = 5, dry_run: bool = False) 
 def _existing(workspace: storage.Location) -> str:
     url = storage.to_url(workspace)
     storage.check_access(url)
-    if not {"runs", "current"} & set(storage.list_names(url)):
+    if not (Releases(url).history().pointers or read_runs(url)):
         raise InputError(f"{url} is not a workspace. Give the folder that `stormscale run` wrote to.")
     return url

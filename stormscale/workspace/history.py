@@ -1,5 +1,6 @@
 """Which release is current: a numbered series of pointers, each written once."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
@@ -44,7 +45,7 @@ class History:
     @classmethod
     def read(cls, workspace: str) -> History:
         url = f"{workspace}/current"
-        numbers = [int(name[:-5]) for name in storage.list_names(url) if name[:-5].isdigit()]
+        numbers = [int(name[:-5]) for name in storage.list_names(url) if re.fullmatch(r"\d{6}\.json", name)]
         urls = [f"{url}/{number:06}.json" for number in sorted(numbers)]
         contents = zip(urls, storage.read_all(urls), strict=True)
         pointers = (Pointer(**parse_stamped(content or b"", "pointer", name)) for name, content in contents)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from stormscale import storage
@@ -38,7 +39,10 @@ class Releases:
         return f"{self.workspace}/releases/{release}"
 
     def ids(self) -> list[str]:
-        return storage.list_names(f"{self.workspace}/releases")
+        """A folder without a manifest is half written, or is what pruning left of a user's files."""
+        names = storage.list_names(f"{self.workspace}/releases")
+        whole = storage.for_each(storage.exists, [f"{self.url(name)}/{MANIFEST}" for name in names])
+        return list(compress(names, whole))
 
     def history(self) -> History:
         return History.read(self.workspace)
@@ -49,6 +53,9 @@ class Releases:
             release = self._current()
         elif release not in (ids := self.ids()):
             raise InputError(f"{self.workspace} has no release {release!r}. {suggestion(release, ids)}")
+        return self._read(release)
+
+    def _read(self, release: str) -> Release:
         url = f"{self.url(release)}/{MANIFEST}"
         try:
             manifest = parse_stamped(storage.read_bytes(url), "release", url)
@@ -66,10 +73,8 @@ class Releases:
         )
 
     def is_whole(self, release: str) -> bool:
-        if release not in self.ids():
-            return False
         try:
-            self.open(release).verify()
+            self._read(release).verify()
         except DamagedError:
             return False
         return True
@@ -82,7 +87,7 @@ class Releases:
                 folder.write_bytes(f"{part}/{name}", source.read_bytes(name))
         manifest = stamp("release") | {"id": release, **description, "digests": folder.digests}
         storage.write_bytes(folder / MANIFEST, to_json(manifest))
-        return self.open(release)
+        return self._read(release)
 
     def restore(self, release: str | None = None) -> Pointer:
         """Make an earlier release current: the one named, or the last that was superseded."""

@@ -1,6 +1,7 @@
 """The record that each run leaves, which also shows whether the run is still alive."""
 
 import logging
+import re
 import threading
 import uuid
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from stormscale import storage
-from stormscale.errors import without_secrets
+from stormscale.errors import plain_s3_errors, without_secrets
 from stormscale.workspace.folders import to_json
 from stormscale.workspace.history import now
 from stormscale.workspace.versions import parse_stamped, stamp
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT = timedelta(minutes=1)
 DEAD_AFTER = timedelta(minutes=30)
+RECORD_NAME = re.compile(r"\d{8}T\d{12}-[0-9a-f]{6}\.json")
 
 
 @dataclass(kw_only=True)
@@ -62,12 +64,9 @@ class RunRecord:
 
 
 def read_runs(workspace: str) -> list[RunRecord]:
-    """The workspace's run records, oldest first."""
-    urls = [
-        f"{workspace}/runs/{name}"
-        for name in storage.list_names(f"{workspace}/runs")
-        if name.endswith(".json")
-    ]
+    """The workspace's run records, oldest first. Files with other names are a user's own."""
+    names = filter(RECORD_NAME.fullmatch, storage.list_names(f"{workspace}/runs"))
+    urls = [f"{workspace}/runs/{name}" for name in names]
     contents = zip(urls, storage.read_all(urls), strict=True)
     return [RunRecord(**parse_stamped(content, "run", url)) for url, content in contents if content]
 
@@ -89,7 +88,8 @@ def recording(record: RunRecord) -> Iterator[None]:
         storage.check_access(record.workspace)
         record.save()
         saved = True
-        yield
+        with plain_s3_errors():
+            yield
     except BaseException as error:
         record.outcome, record.reason = "failed", without_secrets(str(error) or type(error).__name__)
         raise

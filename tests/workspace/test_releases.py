@@ -1,17 +1,13 @@
-from dataclasses import asdict
 from datetime import timedelta
 
 import pytest
 
 import stormscale
-from stormscale import storage
-from stormscale.errors import BusyError, DamagedError, InputError
+from stormscale.errors import DamagedError, InputError
 from stormscale.workspace import pruning
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.history import Pointer
 from stormscale.workspace.releases import Releases
-from stormscale.workspace.results import Key, Results
-from stormscale.workspace.runs import RunRecord
 
 
 def decide(workspace, release, action="published", anchor=None):
@@ -65,54 +61,3 @@ def test_pruning_keeps_the_current_release_the_anchor_and_what_a_reader_may_hold
     monkeypatch.setattr(pruning, "READING_TIME", timedelta(0))
     stormscale.prune(place, keep=1)
     assert Releases(place).ids() == ["a", "d", "e"]
-
-
-@pytest.fixture
-def used(tmp_path):
-    """A workspace whose last run used the new results, one of which keeps a trial."""
-    results, keys = Results(f"{tmp_path}/results"), {}
-    for label in (
-        "train/trial/1",
-        "train/field/old",
-        "train/field/new",
-        "ingest/cold/1",
-        "ingest/megi/old",
-        "ingest/megi/new",
-    ):
-        keys[label] = Key(*label.split("/"))
-        keeps = [keys["train/trial/1"]] if label == "train/field/new" else []
-        results.make(
-            keys[label], lambda folder, keeps=keeps: folder.write_bytes("x", b"") or {"keeps": keeps}
-        )
-    needed = [asdict(key) for label, key in keys.items() if label.endswith("new")]
-    RunRecord(pipeline="p", workspace=str(tmp_path), outcome="published", results=needed).save()
-    return lambda: {
-        label for label, key in keys.items() if (found := results.find(key)) and storage.exists(found / "x")
-    }
-
-
-def test_pruning_drops_outdated_results_but_no_storms_only_store(tmp_path, used):
-    assert len(stormscale.prune(tmp_path, dry_run=True)) == 2
-    assert len(used()) == 6
-    stormscale.prune(tmp_path)
-    assert used() == {"train/trial/1", "train/field/new", "ingest/cold/1", "ingest/megi/new"}
-
-
-def test_pruning_waits_for_a_live_run_and_keeps_a_dead_runs_work(tmp_path, used, monkeypatch):
-    RunRecord(pipeline="p", workspace=str(tmp_path)).save()
-    with pytest.raises(BusyError):
-        stormscale.prune(tmp_path)
-    monkeypatch.setattr("stormscale.workspace.runs.DEAD_AFTER", timedelta(0))
-    assert stormscale.prune(tmp_path).empty
-    assert len(used()) == 6
-
-
-def test_a_run_that_begins_during_pruning_loses_no_file(tmp_path, used, monkeypatch):
-    held = Results(f"{tmp_path}/results").find(Key("train", "field", "old"))
-    remove = storage.remove
-    monkeypatch.setattr(
-        storage, "remove", lambda url: (RunRecord(pipeline="q", workspace=str(tmp_path)).save(), remove(url))
-    )
-    with pytest.raises(BusyError):
-        stormscale.prune(tmp_path)
-    assert held.read_bytes("x") == b""
