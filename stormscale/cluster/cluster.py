@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from stormscale.cluster.graphs import compute_here
 from stormscale.cluster.tasks import Receiver, Task
+from stormscale.errors import InputError
 from stormscale.progress import progress
 
 
@@ -16,6 +17,7 @@ class Cluster:
 
     Under `ray job submit` the address is the job's cluster. `scratch` is a folder that all its nodes can
     write to. Each method returns the tasks' values in order, and raises a task's `InputError` as itself.
+    At most `workers` tasks run at once.
     """
 
     def __init__(
@@ -30,13 +32,15 @@ class Cluster:
         submitted = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
         self.address = address or ("auto" if submitted else None)
         self.dashboard, self.scratch, self.started = dashboard, scratch, False
+        if workers is not None and workers < 1:
+            raise InputError(f"--workers {workers}: at least one worker is needed.")
         self.dask, self.workers, self.cleanup = dask, workers, ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.cleanup.close()
+    def __exit__(self, *failure: Any) -> None:
+        self.cleanup.__exit__(*failure)
 
     def compute[T](self, label: str, tasks: Sequence[Task[T]], *, processes: bool = False) -> list[T]:
         """Run tasks as a Dask graph: through Ray on a cluster, else in threads or `processes`."""
@@ -55,7 +59,8 @@ class Cluster:
             return []
         from stormscale.cluster.session import run_tasks
 
-        return self._send(label, tasks, partial(run_tasks, received=received))
+        send = partial(run_tasks, received=received, workers=self.workers, may_grow=bool(self.address))
+        return self._send(label, tasks, send)
 
     def tune[T](self, label: str, tasks: Sequence[Task[T]]) -> list[T]:
         """Run tasks as the trials of one Ray Tune experiment, on one core each."""
@@ -66,16 +71,17 @@ class Cluster:
         return self._send(label, tasks, partial(run_trials, label, self.scratch if self.address else None))
 
     def connect(self) -> None:
-        """Join the cluster or start Ray here, unless that is done."""
+        """Join the cluster or start Ray here, unless that is done. Ray's errors then leave `with` as ours."""
         from stormscale.cluster.start import running_ray
 
         if not self.started:
-            self.cleanup.enter_context(running_ray(self.address, dashboard=self.dashboard))
+            self.cleanup.enter_context(running_ray(self.address, self.workers, dashboard=self.dashboard))
             self.started = True
 
     def _send[T](self, label: str, tasks: Sequence[Task[T]], send: Callable[..., list[T]]) -> list[T]:
+        from stormscale.cluster.failures import plain_failures
         from stormscale.cluster.metrics import counting
 
         self.connect()
-        with progress(label, len(tasks)) as advance:
+        with plain_failures(), progress(label, len(tasks)) as advance:
             return send(tasks, counting(label, len(tasks), advance))

@@ -1,54 +1,88 @@
 """Sending tasks to a running Ray: as Ray tasks, or as a Dask graph."""
 
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import ray
 
+from stormscale.cluster.failures import PASSING, RETRIES
+from stormscale.cluster.resources import has_gpus, resources_for
 from stormscale.cluster.tasks import Receiver, Task
 from stormscale.cluster.worker import execute
 
-# A task runs again when its worker or node dies, or when storage stays out of reach past its own retries.
-RETRIES: dict[str, Any] = {"max_retries": 4, "retry_exceptions": [ConnectionError, TimeoutError]}
+__all__ = ["RETRIES", "has_gpus", "run_graph", "run_tasks"]
+
+# Ray would end a worker after each task that used a GPU, and the next would import torch again.
+_remote = ray.remote(max_calls=0, max_retries=0)(execute)
 
 
-def has_gpus() -> bool:
-    """Whether the cluster has a GPU, or its autoscaler may add one."""
-    scalable = ray._private.state.state.get_max_resources_from_cluster_config() or {}
-    return bool(ray.cluster_resources().get("GPU") or scalable.get("GPU"))
+def run_tasks[T](
+    tasks: Sequence[Task[T]],
+    advance: Callable[[], None],
+    *,
+    received: Receiver | None,
+    workers: int | None,
+    may_grow: bool,
+) -> list[T]:
+    """Run at most `workers` tasks at once, and fewer each time that one is killed for memory.
+
+    Tasks are retried here, because Ray would retry a task that is killed for memory without end.
+    """
+    needs = resources_for(tasks)
+    most = workers or (len(tasks) if may_grow else _cores())
+    waiting, failures = deque(range(len(tasks))), Counter[int]()
+    running: dict[Any, int] = {}
+    values: dict[int, T] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < most:
+                index = waiting.popleft()
+                running[_submit(tasks[index], needs[index])] = index
+            (ready,), _ = ray.wait(list(running))
+            index = running.pop(ready)
+            try:
+                outcome = ray.get(ready)
+            except PASSING as error:
+                is_crowded = isinstance(error, ray.exceptions.OutOfMemoryError) and bool(running)
+                most = max(min(most, len(running), _cores()), 1) if is_crowded else most
+                failures[index] += not is_crowded
+                if failures[index] > RETRIES["max_retries"]:
+                    raise
+                waiting.appendleft(index)
+                continue
+            values[index] = outcome.unwrap()
+            if received:
+                received(index, values[index])
+            advance()
+    finally:
+        for reference in running:
+            ray.cancel(reference)
+    return [values[index] for index in range(len(tasks))]
 
 
-def run_tasks[T](tasks: Sequence[Task[T]], advance: Callable[[], None], received: Receiver | None) -> list[T]:
-    gpus = has_gpus()
-    shares = [task.gpu * gpus for task in tasks]
-    remotes = {share: ray.remote(num_cpus=1, num_gpus=share, **RETRIES)(execute) for share in set(shares)}
-    pending = [
-        remotes[share].options(name=task.name).remote(task) for task, share in zip(tasks, shares, strict=True)
-    ]
-    return _gather(pending, advance, received)
+def _cores() -> int:
+    return max(int(ray.cluster_resources().get("CPU", 0)), 1)
+
+
+def _submit(task: Task[Any], needs: dict[str, float]) -> Any:
+    options = {"num_cpus": needs["cpu"], "num_gpus": needs["gpu"], "memory": needs["memory"]}
+    return _remote.options(name=task.name, **options).remote(task)
 
 
 def run_graph[T](tasks: Sequence[Task[T]], advance: Callable[[], None]) -> list[T]:
     from ray.util.dask import ray_dask_get
 
     graph = {f"{task.name} [{index}]": (partial(execute, task),) for index, task in enumerate(tasks)}
-    return _gather(list(ray_dask_get(graph, list(graph), ray_persist=True, ray_remote_args=RETRIES)), advance)
-
-
-def _gather(
-    references: list[Any], advance: Callable[[], None], received: Receiver | None = None
-) -> list[Any]:
-    places = {reference: index for index, reference in enumerate(references)}
-    values, pending = {}, references
+    references = list(ray_dask_get(graph, list(graph), ray_persist=True, ray_remote_args=RETRIES))
+    pending = references
     try:
         while pending:
             (ready,), pending = ray.wait(pending)
-            values[ready] = ray.get(ready).unwrap()
-            if received:
-                received(places[ready], values[ready])
+            ray.get(ready).unwrap()
             advance()
     finally:
         for reference in pending:
             ray.cancel(reference)
-    return [values[reference] for reference in references]
+    return [outcome.unwrap() for outcome in ray.get(references)]

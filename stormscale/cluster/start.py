@@ -3,54 +3,67 @@
 import logging
 import os
 import secrets
-import site
+import signal
 import socket
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
-from unittest.mock import patch
+from typing import Any
 from urllib.parse import urlsplit
 
 import ray
-from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
+from stormscale.cluster.failures import check_temporary_space, plain_failures
+from stormscale.cluster.internals import environment, private_node, replaced, without_uv_hook
 from stormscale.errors import InputError
 
 log = logging.getLogger(__name__)
 
-QUIET = {
+SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "RAY_task_oom_retries": "5",  # Or a task of Dask's that is killed for memory is retried without end.
+    "RAY_idle_worker_killing_time_threshold_ms": "600000",  # A new worker takes seconds to import torch.
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "inf",
 }
 
 
 @contextmanager
-def running_ray(address: str | None, *, dashboard: bool) -> Iterator[None]:
+def running_ray(address: str | None, workers: int | None, *, dashboard: bool) -> Iterator[None]:
     """Be connected to Ray for a while. A connection that the caller made is used and left open."""
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, QUIET))
+        stack.enter_context(environment(**SETTINGS))
         if not ray.is_initialized():
-            stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+            check_temporary_space()
+            stack.enter_context(_joined(address) if address else _embedded(workers, dashboard=dashboard))
             stack.enter_context(_chatter_to_a_file())
-            stack.enter_context(_joined(address) if address else _embedded(dashboard=dashboard))
-        yield
+        with plain_failures():
+            yield
 
 
 @contextmanager
 def _chatter_to_a_file() -> Iterator[None]:
     handle, path = tempfile.mkstemp(prefix="stormscale-ray-", suffix=".log")
-    log.info("Starting Ray; its messages go to %s", path)
+    log.info("Ray has started; its messages go to %s", path)
     with os.fdopen(handle, "w", buffering=1) as file, redirect_stdout(file), ExitStack() as stack:
         for name in "ray", "ray.tune", "ray.train":
-            stack.enter_context(
-                patch.object(logging.getLogger(name), "handlers", [logging.StreamHandler(file)])
-            )
+            stack.enter_context(replaced(logging.getLogger(name), "handlers", [logging.StreamHandler(file)]))
         yield
+
+
+def _connect(address: str, **options: Any) -> Any:
+    """Ray takes SIGTERM over, to print a stack and exit. The program gets its own handler back."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        with without_uv_hook():
+            return ray.init(address, log_to_driver=False, configure_logging=False, **options)
+    except SystemExit:
+        raise KeyboardInterrupt from None
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
 
 @contextmanager
@@ -58,7 +71,7 @@ def _joined(address: str) -> Iterator[None]:
     if address != "auto":
         _knock(address)
     try:
-        ray.init(address, log_to_driver=False, configure_logging=False)
+        _connect(address)
         yield
     except ray.exceptions.AuthenticationError:
         raise InputError(
@@ -83,35 +96,19 @@ def _knock(address: str) -> None:
 
 
 @contextmanager
-def _embedded(*, dashboard: bool) -> Iterator[None]:
-    """A cluster that listens on loopback, has a token of its own and contacts nobody.
-
-    Ray asks three cloud metadata addresses unless it finds a cluster configuration in its home, so its
-    processes get a private home with an empty one. Tasks get the user's home back.
-    """
-    with tempfile.TemporaryDirectory(prefix="stormscale-") as home, ExitStack() as stack:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        token = Path(home, "token")
+def _embedded(workers: int | None, *, dashboard: bool) -> Iterator[None]:
+    """A cluster that listens on loopback, has a token of its own and contacts nobody."""
+    cores = workers and min(workers, os.process_cpu_count() or 1)
+    with tempfile.TemporaryDirectory(prefix="stormscale-") as folder:
+        token = Path(folder, "token")
         token.write_text(secrets.token_hex(32))
-        stack.enter_context(patch.dict(os.environ, RAY_AUTH_TOKEN_PATH=str(token)))
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        AuthenticationTokenLoader.instance().reset_cache()
-        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
-        stack.callback(ray.shutdown)
-        private = {
-            "HOME": home,
-            "STORMSCALE_USER_HOME": str(Path.home()),
-            "PYTHONUSERBASE": site.getuserbase(),
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        }
-        with patch.dict(os.environ, private):
-            context = ray.init(
-                "local",
-                include_dashboard=dashboard,
-                log_to_driver=False,
-                configure_logging=False,
-                object_store_memory=500_000_000,
-            )
-        if dashboard:
-            log.info("Ray's dashboard is at http://%s; its token is in %s", context.dashboard_url, token)
-        yield
+        with private_node(Path(folder), token):
+            try:
+                ours = _connect(
+                    "local", num_cpus=cores, include_dashboard=dashboard, object_store_memory=500_000_000
+                )
+                if dashboard:
+                    log.info("Ray's dashboard is at http://%s; its token is in %s", ours.dashboard_url, token)
+                yield
+            finally:
+                ray.shutdown()

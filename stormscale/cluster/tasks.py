@@ -1,9 +1,13 @@
 """A unit of work, and what it can ask of the place where it runs."""
 
+import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
+
+from stormscale.errors import InputError
 
 # Called on the driver with a task's index and value, as each task ends.
 Receiver = Callable[[int, Any], None]
@@ -40,9 +44,26 @@ placement = ContextVar("placement", default=Placement())  # noqa: B039 (it is fr
 
 def device() -> str:
     """The torch device for the task that calls this."""
+    return "cuda" if placement.get().may_use_gpu and gpus_allowed() and not gpu_problem() else "cpu"
+
+
+def gpus_allowed() -> bool:
+    choice = os.environ.get("STORMSCALE_DEVICE") or "auto"
+    if choice.lower() not in ("auto", "cpu"):
+        raise InputError(f"STORMSCALE_DEVICE is {choice!r}. Set it to cpu or auto.")
+    return choice.lower() == "auto"
+
+
+@cache
+def gpu_problem() -> str | None:
+    """Why torch cannot compute on a GPU in this process. One that is too old fails only when it is used."""
     import torch
 
-    return "cuda" if placement.get().may_use_gpu and torch.cuda.is_available() else "cpu"
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0]
+    return None
 
 
 def report(step: int, validation_rmse: float) -> None:

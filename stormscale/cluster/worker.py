@@ -1,6 +1,5 @@
 """The worker's side of a task."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,7 @@ import ray
 
 from stormscale.cluster import tasks
 from stormscale.cluster.metrics import set_gauge
-from stormscale.errors import DamagedError, InputError
+from stormscale.errors import DamagedError, InputError, plain_s3_errors
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,6 @@ class Outcome:
 
 
 def execute(task: tasks.Task[Any], *, in_tune: bool = False) -> Outcome:
-    if home := os.environ.pop("STORMSCALE_USER_HOME", None):
-        os.environ["HOME"] = home
-
     def report(step: int, validation_rmse: float) -> None:
         set_gauge("stormscale_validation_rmse", task.name, validation_rmse)
         if in_tune:
@@ -37,6 +33,7 @@ def execute(task: tasks.Task[Any], *, in_tune: bool = False) -> Outcome:
 
     tasks.placement.set(tasks.Placement(bool(ray.get_gpu_ids()), report))
     try:
-        return Outcome(task())
+        with plain_s3_errors():
+            return Outcome(task())
     except (InputError, DamagedError) as error:
         return Outcome(error=error)

@@ -1,8 +1,13 @@
+import os
+import shutil
+from types import SimpleNamespace
+
 import pytest
 
-from stormscale.cluster import session
+from stormscale.cluster import resources
 from stormscale.cluster.cluster import Cluster
-from stormscale.cluster.tasks import Task
+from stormscale.cluster.internals import environment
+from stormscale.cluster.tasks import Task, device
 from stormscale.errors import InputError
 from tests.nodes import free_port
 
@@ -21,4 +26,29 @@ def test_a_cluster_that_does_not_answer_is_reported_at_once():
 def test_a_gpu_that_the_autoscaler_could_add_counts(monkeypatch, scalable, expected):
     monkeypatch.setattr("ray.cluster_resources", lambda: {"CPU": 2})
     monkeypatch.setattr("ray._private.state.state.get_max_resources_from_cluster_config", lambda: scalable)
-    assert session.has_gpus() is expected
+    assert resources.has_gpus() is expected
+
+
+def test_the_processor_can_be_forced(monkeypatch):
+    monkeypatch.setattr("ray.cluster_resources", lambda: {"CPU": 2, "GPU": 1})
+    monkeypatch.setattr("stormscale.cluster.tasks.gpu_problem", lambda: None)
+    assert device() == "cuda"
+    monkeypatch.setenv("STORMSCALE_DEVICE", "cpu")
+    assert (device(), resources.has_gpus()) == ("cpu", False)
+    monkeypatch.setenv("STORMSCALE_DEVICE", "cpus")
+    with pytest.raises(InputError, match="Set it to cpu or auto"):
+        device()
+
+
+def test_a_full_temporary_folder_is_named_before_ray_starts(monkeypatch, tmp_path):
+    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    with pytest.raises(OSError, match=f"{tmp_path} is full.*TMPDIR"):
+        Cluster().connect()
+
+
+def test_the_users_variables_are_put_back(monkeypatch):
+    monkeypatch.setenv("THEIRS", "1")
+    with environment(THEIRS="2", OURS="3"):
+        assert (os.environ["THEIRS"], os.environ["OURS"]) == ("2", "3")
+    assert (os.environ["THEIRS"], os.environ.get("OURS")) == ("1", None)
