@@ -1,12 +1,13 @@
 # From the repository's root:
 #   docker build -f infra/Dockerfile -t stormscale:cpu .
 #   docker build -f infra/Dockerfile -t stormscale:gpu --build-arg TORCH_INDEX=https://pypi.org/simple .
-# PyPI's torch brings its own CUDA libraries, so one base image serves both.
+# PyPI's torch brings its own CUDA libraries, so one base image serves both. It is built for CUDA 13, which
+# needs an NVIDIA driver of 580 or newer, and a T4 or a newer GPU.
 FROM python:3.14-slim-trixie
 
-# KubeRay's probes call wget, and the cluster launcher calls rsync and ps.
+# KubeRay's probes call wget, and the cluster launcher calls ssh, rsync and ps.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends procps rsync wget \
+    && apt-get install -y --no-install-recommends openssh-client procps rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu

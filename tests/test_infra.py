@@ -60,6 +60,17 @@ def test_the_launcher_file_fits_rays_schema():
     assert not list(jsonschema.Draft7Validator(schema).iter_errors(load("ray/cluster.yaml")))
 
 
+def test_the_launcher_names_its_machine_image_and_keeps_the_dashboard_on_loopback():
+    config = load("ray/cluster.yaml")
+    assert all("ImageId" in node["node_config"] for node in config["available_node_types"].values())
+    assert "--dashboard-host=127.0.0.1" in config["head_start_ray_commands"][-1].split()
+    assert "openssh-client" in (INFRA / "Dockerfile").read_text()
+
+
+def test_scheduled_jobs_push_their_outcome_for_the_alerts():
+    assert all("--pushgateway" in words for words in deployed_commands()[:2])
+
+
 @pytest.mark.parametrize(
     ("name", "service", "operation"),
     [("job-definition", "batch", "RegisterJobDefinition"), ("schedule", "scheduler", "CreateSchedule")],

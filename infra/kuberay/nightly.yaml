@@ -43,6 +43,8 @@ spec:
     backoffLimit: 0
     rayClusterSpec:
       rayVersion: 2.61.0
+      # KubeRay submits and watches the job through the dashboard, so that listens on the pod's address. It
+      # has no route from outside Kubernetes, and it asks for the token.
       authOptions:
         mode: token
       enableInTreeAutoscaling: true

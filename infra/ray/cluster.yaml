@@ -24,6 +24,9 @@ available_node_types:
     resources: { CPU: 0 }
     node_config:
       InstanceType: m7i.xlarge
+      # Ray's default machine image has a driver that is too old for CUDA 13. Whoever starts a node, the head
+      # too, needs ssm:GetParameters to look this one up.
+      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
       # It needs Ray's own rights to start workers, besides infra/batch/bucket-policy.json.
       IamInstanceProfile: { Name: stormscale-head }
       BlockDeviceMappings: &disk
@@ -34,6 +37,7 @@ available_node_types:
     resources: { CPU: 8 }
     node_config:
       InstanceType: m7a.2xlarge
+      ImageId: *image
       IamInstanceProfile: { Name: stormscale-worker }
       InstanceMarketOptions: { MarketType: spot }
       BlockDeviceMappings: *disk
@@ -43,6 +47,7 @@ available_node_types:
     resources: { CPU: 4, GPU: 1 }
     node_config:
       InstanceType: g6.xlarge
+      ImageId: *image
       IamInstanceProfile: { Name: stormscale-worker }
       BlockDeviceMappings: *disk
 
@@ -50,3 +55,10 @@ available_node_types:
 setup_commands: []
 head_setup_commands: []
 worker_setup_commands: []
+
+# Ray's default command opens the dashboard on every interface.
+head_start_ray_commands:
+  - ray stop
+  - >-
+    ulimit -n 65536; ray start --head --port=6379 --object-manager-port=8076
+    --autoscaling-config=~/ray_bootstrap_config.yaml --dashboard-host=127.0.0.1
