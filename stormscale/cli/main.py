@@ -10,6 +10,7 @@ from importlib import import_module
 
 import typer
 
+from stormscale.cli.options import Command
 from stormscale.errors import BusyError, DamagedError, InputError, plain_s3_errors, without_secrets
 
 # Each command is the function of its name in the module given here.
@@ -53,7 +54,7 @@ def _tell(message: str) -> None:
 def application() -> typer.Typer:
     app = typer.Typer(help=SUMMARY, add_completion=False, no_args_is_help=True, rich_markup_mode=None)
     for name, module in COMMANDS.items():
-        app.command(name)(getattr(import_module(f"stormscale.cli.{module}"), name))
+        app.command(name, cls=Command)(getattr(import_module(f"stormscale.cli.{module}"), name))
     return app
 
 

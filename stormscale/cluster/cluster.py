@@ -54,7 +54,7 @@ class Cluster:
         return self._send(label, tasks, run_graph)
 
     def map[T](self, label: str, tasks: Sequence[Task[T]], *, received: Receiver | None = None) -> list[T]:
-        """Run tasks as Ray tasks, on one core each."""
+        """Run tasks as Ray tasks, on one core each. Values that are `received` are not kept or returned."""
         if not tasks:
             return []
         from stormscale.cluster.session import run_tasks

@@ -52,14 +52,12 @@ def run_tasks[T](
                     raise
                 waiting.appendleft(index)
                 continue
-            values[index] = outcome.unwrap()
-            if received:
-                received(index, values[index])
+            (received or values.__setitem__)(index, outcome.unwrap())
             advance()
     finally:
         for reference in running:
             ray.cancel(reference)
-    return [values[index] for index in range(len(tasks))]
+    return [values[index] for index in sorted(values)]
 
 
 def _cores() -> int:

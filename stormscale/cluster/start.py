@@ -17,6 +17,7 @@ import ray
 
 from stormscale.cluster.failures import check_temporary_space, plain_failures
 from stormscale.cluster.internals import environment, private_node, replaced, without_uv_hook
+from stormscale.cluster.reaper import reaping
 from stormscale.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -109,6 +110,7 @@ def _embedded(workers: int | None, *, dashboard: bool) -> Iterator[None]:
                 )
                 if dashboard:
                     log.info("Ray's dashboard is at http://%s; its token is in %s", ours.dashboard_url, token)
-                yield
+                with reaping(ray.get_runtime_context().get_node_id()):
+                    yield
             finally:
                 ray.shutdown()

@@ -23,8 +23,22 @@ _EXPERIMENT_FILE = re.compile(
 )
 _TRIAL_FILE = re.compile(
     r"params\.(json|pkl)|progress\.csv|result\.json|error\.(txt|pkl)|events\.out\.tfevents\.\d+\.[\w.-]+"
-    r"|checkpoint_\d{6}/(checkpoint|state|weights|settings)\.(safetensors|json|pt)"
+    r"|checkpoint_\d{6}/training\.pt"
 )
+
+# The head of a page of ours. Those of version 1 name no generator.
+_PAGE = re.compile(
+    rb'<meta name="generator" content="stormscale'
+    rb'|<title>Typhoon wind report</title>\n<link rel="icon" href="data:,">'
+)
+
+
+def report_url(folder: str) -> str:
+    """Where a page may be written: as report.html, or beside it if that is a user's own."""
+    for url in f"{folder}/report.html", f"{folder}/stormscale-report.html":
+        if not storage.exists(url) or _PAGE.search(storage.read_bytes(url, 0, 2000)):
+            return url
+    raise InputError(f"{url} is not stormscale's, and neither is report.html beside it. Move one of them.")
 
 
 def read_record(url: str, kind: str) -> dict[str, Any]:

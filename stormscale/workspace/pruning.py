@@ -1,7 +1,6 @@
 """Deleting what no run or reader needs any more, file by file."""
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -170,6 +169,7 @@ def _stale_result(root: str, path: str, files: Sizes, entries: dict[str, Sizes])
 def _stale_searches(workspace: str, wanted: set[Key]) -> Iterator[_Stale]:
     for name, present in _folders(f"{workspace}/tune", 1).items():
         folder = f"{workspace}/tune/{name}"
-        is_named = re.fullmatch(r".+-[0-9a-f]{16}", name) and (url := f"{folder}/search.json") in present
-        if is_named and (search := read_record(url, "search")) and Key(**search["key"]) not in wanted:
+        url = f"{folder}/search.json"
+        key = Key(**search["key"]) if url in present and (search := read_record(url, "search")) else None
+        if key and key not in wanted and name == f"{key.name}-{key.fingerprint}":
             yield _Stale(folder, present, tune_files(folder, present), url)

@@ -6,7 +6,7 @@ import pytest
 HEAVY = "{'numpy', 'pandas', 'torch', 'ray', 'xarray', 'numba'}"
 MAIN = f"""
 import atexit, sys
-from stormscale.cli import main
+from stormscale.cli.main import main
 atexit.register(lambda: print(sorted({HEAVY} & set(sys.modules))))
 main()
 """

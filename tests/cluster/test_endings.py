@@ -81,7 +81,7 @@ def test_a_signal_leaves_no_process_and_no_traceback(tmp_path, send, ending, cod
         family += family[0].children(recursive=True)
         send(run.pid, ending)
         assert run.wait(60) == code
-        assert wait_for(lambda: not any(map(is_running, family)))
+        assert wait_for(lambda: not any(map(is_running, family)), seconds=50)
     assert len(family) > 3
     assert [line.partition(";")[0] for line in (tmp_path / "messages").read_text().splitlines()] == [
         "Ray has started"

@@ -18,6 +18,7 @@ from stormscale.errors import BusyError, InputError
 from stormscale.workspace import pruning
 from stormscale.workspace.folders import Folder, to_json
 from stormscale.workspace.history import Pointer
+from stormscale.workspace.ownership import report_url
 from stormscale.workspace.releases import Releases
 from stormscale.workspace.results import Key, Results
 from stormscale.workspace.runs import RunRecord, read_runs
@@ -33,7 +34,7 @@ TUNES_FILES = [
     "experiment_state-2031-01-02_03-04-05.json",
     "trial/params.pkl",
     "trial/events.out.tfevents.1925000000.host-1",
-    "trial/checkpoint_000001/weights.safetensors",
+    "trial/checkpoint_000001/training.pt",
 ]
 
 
@@ -245,3 +246,11 @@ def test_a_result_that_is_used_again_after_pruning_was_killed_stays(workspace):
     RunRecord(pipeline="q", workspace=workspace, outcome="unchanged", results=[asdict(key)]).save()
     stormscale.prune(workspace)
     assert results.find(key).read_bytes("tables/x.parquet") == b"ours"
+
+
+def test_a_users_own_report_is_never_the_place_for_ours(place):
+    ours = b'<html><head><meta name="generator" content="stormscale">'
+    assert report_url(place) == report_url(lay_out({"report.html": ours}, place)) == f"{place}/report.html"
+    assert report_url(lay_out({"report.html": b"<h1>My thesis"}, place)) == f"{place}/stormscale-report.html"
+    with pytest.raises(InputError, match="Move one"):
+        report_url(lay_out({"stormscale-report.html": b"<h1>Mine too"}, place))
