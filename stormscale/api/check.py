@@ -1,12 +1,8 @@
 """What a run would use, and all that is wrong with it."""
 
-from typing import TYPE_CHECKING
-
 from stormscale.settings.pipeline import load_pipeline
-
-if TYPE_CHECKING:
-    from stormscale.stages.check import Findings
-    from stormscale.storage import Location
+from stormscale.stages.check import Findings, check_study
+from stormscale.storage import Location
 
 
 def check(pipeline: Location) -> Findings:
@@ -15,7 +11,4 @@ def check(pipeline: Location) -> Findings:
     The result has the tables `storms`, `stations` and `records`, and the lists `notices` and `problems`.
     Only a fault in the pipeline file itself raises `InputError`.
     """
-    settings = load_pipeline(pipeline)
-    from stormscale.stages.check import check_study
-
-    return check_study(settings)
+    return check_study(load_pipeline(pipeline))

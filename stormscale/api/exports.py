@@ -16,11 +16,14 @@ _MODULES = {
     "ingest": "ingest",
     "init": "init",
     "load_surrogate": "surrogate",
+    "open_wrf": "ingest",
     "predict": "predict",
     "prune": "releases",
+    "read_tracks": "tracks",
     "releases": "releases",
     "rollback": "releases",
     "run": "run",
+    "track": "track",
 }
 
 __all__ = ["DamagedError", "InputError", *_MODULES]

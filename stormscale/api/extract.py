@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,8 @@ import xarray as xr
 
 from stormscale import storage
 from stormscale.errors import InputError, listing, suggestion
-from stormscale.geo.interpolation import corners
+from stormscale.geo.grid import Grid
+from stormscale.geo.sampling import COMPONENTS, SPEEDS, at_points, cells_around
 from stormscale.geo.sphere import Field
 from stormscale.geo.wind import from_direction
 from stormscale.readers.stations.lists import read_points
@@ -21,8 +21,6 @@ from stormscale.workspace.versions import check_format
 log = logging.getLogger(__name__)
 
 MAX_ROWS = 20_000_000
-WIND = "eastward_wind", "northward_wind"
-INTERVAL = "wind_speed_lower", "wind_speed_upper"
 
 
 def extract(
@@ -31,26 +29,25 @@ def extract(
     """The wind of a store at points, as a row for each point and time (UTC).
 
     `points` is a file or a table with `point`, `lat` and `lon`. The wind's components are interpolated
-    bilinearly, and its speed and direction follow from them. `variables` names other surface fields to add.
+    bilinearly, and its speed and direction follow from them. A prediction gives the values that `predict`
+    gives at the same points. `variables` names other surface fields to add.
     A point outside the domain is left out, with a notice. While a moving nest is elsewhere, it has NaN.
     """
     url = storage.to_url(store)
     dataset = _open(url)
-    names = _choose(url, dataset, [*(name for name in (*WIND, *INTERVAL) if name in dataset), *variables])
+    names = _choose(url, dataset, [*(name for name in (*COMPONENTS, *SPEEDS) if name in dataset), *variables])
     places = _within(url, dataset, _places(points))
     if len(places) * dataset.sizes["time"] > MAX_ROWS:
         raise InputError(f"{len(places):,} points make over {MAX_ROWS:,} rows of {url}. Ask for fewer.")
-    columns = _interpolate(url, dataset, names, places)
-    if WIND[0] in columns:
-        wind = {name: columns[name] for name in WIND}
-        speed, direction = np.hypot(*wind.values()), from_direction(*wind.values())
-        columns = {"wind_speed": speed, **wind, "wind_from_direction": direction} | columns
+    columns = _sample(dataset[names], stores.grids(dataset), places)
+    if COMPONENTS[0] in columns:
+        wind = {name: columns[name] for name in COMPONENTS}
+        direction = from_direction(*wind.values())
+        columns = {"wind_speed": columns["wind_speed"], **wind, "wind_from_direction": direction} | columns
     rows = pd.MultiIndex.from_product(
         [places["point"], dataset.indexes["time"].tz_localize("UTC")], names=["point", "time"]
     )
-    return pd.DataFrame(
-        {name: column.T.ravel().astype(np.float32) for name, column in columns.items()}, rows
-    ).reset_index()
+    return pd.DataFrame({name: column.T.ravel() for name, column in columns.items()}, rows).reset_index()
 
 
 def _open(url: str) -> xr.Dataset:
@@ -79,10 +76,10 @@ def _choose(url: str, dataset: xr.Dataset, names: Sequence[str]) -> list[str]:
     surface = [
         str(name) for name, variable in dataset.data_vars.items() if variable.dims == ("time", "y", "x")
     ]
-    for name in names or WIND:
+    for name in names or COMPONENTS:
         if name not in surface:
             raise InputError(f"{url} has no surface field {name}. {suggestion(name, surface)}")
-    return [name for name in dict.fromkeys(names) if name != "wind_speed"]
+    return list(dict.fromkeys(names))
 
 
 def _within(url: str, dataset: xr.Dataset, places: pd.DataFrame) -> pd.DataFrame:
@@ -105,22 +102,14 @@ def _within(url: str, dataset: xr.Dataset, places: pd.DataFrame) -> pd.DataFrame
     return places[ever]
 
 
-def _interpolate(
-    url: str, dataset: xr.Dataset, names: Sequence[str], places: pd.DataFrame
-) -> dict[str, Field]:
+def _sample(fields: xr.Dataset, grids: list[Grid], places: pd.DataFrame) -> dict[str, Field]:
     """As (time, point). Only the chunks around the points are read, one stretch of time after another."""
-    group, grids = stores.open_group(url), stores.grids(dataset)
-    arrays: dict[str, Any] = {name: group[name] for name in names}
-    values: dict[str, Field] = {name: np.empty((len(grids), len(places))) for name in names}
-    size = dataset[names[0]].encoding["chunks"][0]
-    for start in range(0, len(grids), size):
-        part = grids[start : start + size]
-        located = {
-            grid: corners(grid.shape, *grid.locate(places["lat"], places["lon"])) for grid in set(part)
-        }
-        rows, columns, weights = map(np.array, zip(*(located[grid] for grid in part), strict=True))
-        times = np.arange(start, start + len(part)).reshape(-1, 1, 1)
-        for name in names:
-            around = arrays[name].vindex[times, rows, columns]
-            values[name][start : start + size] = (around * weights).sum(axis=-1)
-    return values
+    frames = next(iter(fields.values())).encoding["chunks"][0]
+    parts = (slice(start, start + frames) for start in range(0, len(grids), frames))
+    sampled = [
+        at_points(cells_around(fields.isel(time=part), grids[part], places["lat"], places["lon"]))
+        for part in parts
+    ]
+    return {
+        name: np.concatenate([values[name] for values in sampled], dtype=np.float32) for name in sampled[0]
+    }

@@ -1,28 +1,52 @@
-"""wrfout files to one Zarr store."""
+"""wrfout files as one dataset, and as one Zarr store."""
 
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING
+
+import xarray as xr
+from dask import delayed
 
 from stormscale import storage
+from stormscale.cluster.cluster import Cluster
+from stormscale.cluster.graphs import Scheduler, open_scheduler
 from stormscale.errors import InputError
-from stormscale.progress import progress
 from stormscale.readers.wrf.plan import Plan, make_plan
-from stormscale.readers.wrf.scan import Rejected, Scan, describe_foreign, make_request, scan_files
+from stormscale.readers.wrf.scan import Rejected, Scan, describe_foreign, make_request
 from stormscale.readers.wrf.times import HOUR, spell
-from stormscale.stages.conversion import write_store
+from stormscale.stages.conversion import to_dataset
+from stormscale.stages.ingest.scans import scan_on
+from stormscale.stages.job import check_shared
 from stormscale.storage import Location
-from stormscale.workspace import drafts, stores
-
-if TYPE_CHECKING:
-    import xarray as xr
+from stormscale.workspace.staging import staging
+from stormscale.workspace.stores import open_store, write_store
+from stormscale.workspace.versions import stamp
 
 log = logging.getLogger(__name__)
 
 LONGEST_BREAK = 24 * HOUR  # Between the cycles of one simulation.
 NAMED_FILES = 10
+
+
+def open_wrf(
+    sources: Location | Iterable[Location],
+    *,
+    domain: str | int | None = None,
+    spin_up_hours: float | None = None,
+    geo: Location | None = None,
+    variables: Sequence[str] = (),
+) -> xr.Dataset:
+    """One simulation of one domain as a lazy, Dask-backed CF dataset with earth-relative wind.
+
+    `sources` are files, folders or globs, local or on S3, and may hold restarts and forecast cycles. Frames
+    with a lead under `spin_up_hours` are left out: by default none of a single run, and up to 6 hours where
+    cycles overlap. `geo` places files that lack XLAT and XLONG. `variables` are WRF's names of fields to keep
+    beside the surface ones. A wind that is missing or impossible raises `InputError` when it is computed.
+    """
+    with Cluster() as cluster, open_scheduler(cluster) as scheduler:
+        return _open(scheduler, sources, domain, spin_up_hours, geo, variables)
 
 
 def ingest(
@@ -34,55 +58,52 @@ def ingest(
     geo: Location | None = None,
     variables: Sequence[str] = (),
     overwrite: bool = False,
+    dask: str | None = None,
+    ray: str | None = None,
+    workers: int | None = None,
 ) -> xr.Dataset:
-    """Convert one simulation of one domain to a CF Zarr store with earth-relative wind, and open it.
+    """Write what `open_wrf` gives as a CF Zarr store, and open that. Only `overwrite` replaces a store.
 
-    `sources` are files, folders or globs, local or on S3, and may hold restarts and forecast cycles. Frames
-    with a lead under `spin_up_hours` are left out: by default none of a single run, and up to 6 hours where
-    cycles overlap. `geo` places files that lack XLAT and XLONG. `variables` are WRF's names of fields to keep
-    beside the surface ones. An existing store is replaced only with `overwrite`.
+    The work goes to the cluster at the address `dask` or `ray`, else to the active `distributed.Client`, else
+    to `workers` threads: by default one for each core.
     """
-    convert(
-        sources,
-        to,
-        domain=domain,
-        spin_up_hours=spin_up_hours,
-        geo=geo,
-        variables=variables,
-        overwrite=overwrite,
-    )
-    return stores.open_store(storage.to_url(to))
+    url = storage.to_url(to)
+    storage.check_access(url)
+    with (
+        staging(url, overwrite=overwrite) as temporary,
+        Cluster(ray, dask=dask, workers=workers) as cluster,
+        open_scheduler(cluster) as scheduler,
+    ):
+        dataset = _open(scheduler, sources, domain, spin_up_hours, geo, variables)
+        if not scheduler.is_local:
+            storage.write_bytes(probe := f"{temporary}/.shared", b"")
+            scheduler.compute(delayed(check_shared)(probe))
+            storage.remove(probe)
+        log.info("Converting %d frames", dataset.sizes["time"])
+        write_store(
+            dataset.assign_attrs(stamp("store")), temporary, partial(scheduler.compute, optimize=False)
+        )
+    return open_store(url)
 
 
-def convert(
+def _open(
+    scheduler: Scheduler,
     sources: Location | Iterable[Location],
-    to: Location,
-    *,
     domain: str | int | None,
     spin_up_hours: float | None,
     geo: Location | None,
     variables: Sequence[str],
-    overwrite: bool,
-) -> str:
-    """`ingest` without xarray, whose import takes longer than a small run. Returns a line about the store."""
+) -> xr.Dataset:
     if spin_up_hours is not None and not spin_up_hours >= 0:
         raise InputError(f"The spin-up is {spin_up_hours} hours, and must be 0 or more.")
-    url = storage.to_url(to)
     request = make_request(domain, [variables] if isinstance(variables, str) else variables, geo)
-    request = request._replace(needs_wind=not variables)
-    storage.check_access(url)
-    with drafts.drafting(url, overwrite=overwrite) as draft:
-        files = storage.list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
-        with progress("Scanning files", len(files)) as advance:
-            scans = scan_files(files, request, advance)
-        plan = make_plan(_sound(scans), spin_up_hours)
-        _check_unbroken(plan)
-        for notice in plan.notices:
-            log.warning("%s", notice)
-        with progress("Converting frames", len(plan.frames)) as advance:
-            write_store(draft, plan, request.variables, advance)
-    (rows, columns), times = plan.grid.shape, plan.times
-    return f"{url}: {len(times)} × {rows} × {columns} (time, y, x), {spell(times[0])} to {spell(times[-1])}"
+    files = storage.list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
+    scans = scan_on(scheduler, files, request._replace(needs_wind=not variables))
+    plan = make_plan(_sound(scans), spin_up_hours)
+    _check_unbroken(plan)
+    for notice in plan.notices:
+        log.warning("%s", notice)
+    return to_dataset(plan, request.variables)
 
 
 def _sound(scans: Sequence[Scan | Rejected]) -> list[Scan]:

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import stormscale
+from stormscale.cli.run import DaskAddress, RayAddress, Workers
 from stormscale.errors import InputError
 
 
@@ -30,21 +32,26 @@ def ingest(
         list[str] | None, Option(metavar="A,B", help="WRF's names of other fields to keep.")
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the store if it exists.")] = False,
+    dask: DaskAddress = None,
+    ray: RayAddress = None,
+    workers: Workers = None,
 ) -> None:
     """Convert one WRF simulation to a CF Zarr store, with earth-relative wind."""
-    from stormscale.api.ingest import convert
-
-    print(
-        convert(
-            sources,
-            to,
-            domain=domain,
-            spin_up_hours=spin_up_hours,
-            geo=geo,
-            variables=_names(variables),
-            overwrite=overwrite,
-        )
+    store = stormscale.ingest(
+        sources,
+        to,
+        domain=domain,
+        spin_up_hours=spin_up_hours,
+        geo=geo,
+        variables=_names(variables),
+        overwrite=overwrite,
+        dask=dask,
+        ray=ray,
+        workers=workers,
     )
+    shape = " × ".join(str(store.sizes[axis]) for axis in ("time", "y", "x"))
+    first, last = store.indexes["time"][[0, -1]].strftime("%Y-%m-%dT%H:%M:%SZ")
+    print(f"{to}: {shape} (time, y, x), {first} to {last}")
 
 
 def extract(
@@ -55,12 +62,11 @@ def extract(
 ) -> None:
     """Write a store's wind at points as CSV."""
     from stormscale import storage
-    from stormscale.api.extract import extract
     from stormscale.workspace.exports import write_csv
 
     url = storage.to_url(output)
     if url == storage.to_url(points) or not url.lower().endswith(".csv"):
         raise InputError(f"{output}: the output must be a .csv file, and not the file of points.")
-    table = extract(store, points, variables=_names(variables))
+    table = stormscale.extract(store, points, variables=_names(variables))
     write_csv(table, url)
     print(f"{url}: {table['point'].nunique()} points, {len(table)} rows. The wind is grid-scale, at 10 m.")

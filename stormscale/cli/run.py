@@ -10,6 +10,12 @@ if TYPE_CHECKING:
     from stormscale.workspace.runs import RunRecord
 
 Dashboard = Annotated[bool, Option("--dashboard", help="Show the embedded Ray's dashboard, on loopback.")]
+RayAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")]
+DaskAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Send Dask's graphs to this scheduler.")]
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", min=1, help="Tasks at a time on this machine. Default: one for each core."),
+]
 
 
 def run(
@@ -18,7 +24,9 @@ def run(
     until: Annotated[
         str | None, Option(metavar="STAGE", help="Stop after ingest, features, train, benchmark or publish.")
     ] = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+    ray: RayAddress = None,
+    dask: DaskAddress = None,
+    workers: Workers = None,
     dashboard: Dashboard = False,
     pushgateway: Annotated[
         str | None, Option(metavar="URL", help="Send the outcome to this Prometheus Pushgateway.")
@@ -31,6 +39,8 @@ def run(
         workspace=workspace,
         until=until,
         ray=ray,
+        dask=dask,
+        workers=workers,
         dashboard=dashboard,
         pushgateway=pushgateway,
         on_end=(lambda record: print(record.to_json())) if as_json else _summarise,

@@ -51,6 +51,8 @@ class Scheduler:
 @contextmanager
 def open_scheduler(options: Options) -> Iterator[Scheduler]:
     """The first of: the Dask address, the Ray address, the active client or scheduler, and threads."""
+    if options.workers is not None and options.workers < 1:
+        raise InputError(f"workers is {options.workers}, and must be 1 or more.")
     if options.dask:
         with _client(options.dask) as client:
             yield Scheduler(partial(_on_their_own, client.get), is_local=False)

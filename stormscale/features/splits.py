@@ -1,12 +1,10 @@
 """Which storms train a surrogate, and which judge it."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from stormscale.features.cases import Split
 from stormscale.settings.inputs import Storms
-
-if TYPE_CHECKING:
-    from stormscale.features.cases import Split
 
 VALIDATION_SHARE = 0.2
 

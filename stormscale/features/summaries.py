@@ -29,13 +29,13 @@ def characteristics(drivers: Drivers) -> dict[str, Any]:
     }
 
 
-def station_pairs(drivers: Drivers, stations: pd.DataFrame, wind: Field) -> pd.DataFrame:
-    """A row for each hour and station: what it reported, and the speed of WRF's `wind[time, 2, station]`."""
+def station_pairs(drivers: Drivers, stations: pd.DataFrame, speed: Field) -> pd.DataFrame:
+    """A row for each hour and station: what it reported, and WRF's `speed[time, station]`."""
     places = stations[["station", "name"]].iloc[np.tile(np.arange(len(stations)), len(drivers.times))]
     keys = pd.DataFrame({"storm": drivers.storm, "time": drivers.times.repeat(len(stations))})
     reports = pd.DataFrame(drivers.observed.reshape(-1, len(STATION_ATTRIBUTES)), columns=STATION_ATTRIBUTES)
     pairs = pd.concat([keys, places.reset_index(drop=True), reports], axis=1)
-    return pairs.assign(wrf_ms=np.hypot(wind[:, 0], wind[:, 1]).ravel().astype(np.float32))
+    return pairs.assign(wrf_ms=speed.ravel().astype(np.float32))
 
 
 def verification(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -49,7 +49,7 @@ class Grid:
     @property
     def angle(self) -> Field:
         """At each cell, the angle anticlockwise from east to the x axis, in radians."""
-        return self.projection.angle(self.lat, self.lon)
+        return _angles(self)
 
     @property
     def spacing_m(self) -> float:
@@ -117,3 +117,8 @@ class Grid:
 @lru_cache(maxsize=2)  # Not on each grid, as a moving nest has hundreds.
 def _positions(grid: Grid) -> tuple[Field, Field]:
     return grid.projection.unproject(*np.meshgrid(grid.x, grid.y))
+
+
+@lru_cache(maxsize=2)
+def _angles(grid: Grid) -> Field:
+    return grid.projection.angle(grid.lat, grid.lon)

@@ -1,38 +1,40 @@
-"""WRF's map projections, on its sphere (Snyder 1987, Map Projections: A Working Manual).
+"""WRF's map projections, on its sphere. Fields are named as in a CF grid mapping, which PROJ carries out."""
 
-Fields are named as in a CF grid mapping. Latitude and longitude are in degrees. The formulas are written out
-because importing PROJ takes longer than converting a storm; the tests hold them to PROJ.
-"""
-
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
+import pyproj
 
 from stormscale.geo.sphere import EARTH_RADIUS_M, Field, wrap
 
+STEP_DEGREES = 1e-4  # Over this distance a meridian is straight, and rounding does not matter yet.
+
 
 @dataclass(frozen=True)
-class Projection(ABC):
+class Projection:
     """`axes` are the CF names and units of x and y, and `unit_m` is the length of one such unit."""
 
     name: ClassVar[str]
     axes: ClassVar = ("projection_x_coordinate", "m"), ("projection_y_coordinate", "m")
     unit_m: ClassVar = 1.0
 
-    @abstractmethod
     def project(self, lat: Field, lon: Field) -> tuple[Field, Field]:
-        """x and y."""
+        """x and y of places in degrees, or NaN for those that the map cannot show."""
+        return self._transform(wrap(lon), lat, "FORWARD")
 
-    @abstractmethod
     def unproject(self, x: Field, y: Field) -> tuple[Field, Field]:
         """Latitude and longitude."""
+        lon, lat = self._transform(x, y, "INVERSE")
+        return lat, wrap(lon)
 
     def angle(self, lat: Field, lon: Field) -> Field:
-        """The angle anticlockwise from east to the x axis, in radians."""
-        return np.zeros_like(lon)
+        """The angle anticlockwise from east to the x axis, in radians: found by a step to the north."""
+        north = np.where(lat > 0, -1, 1)  # The step is away from the pole.
+        (x, y), (next_x, next_y) = self.project(lat, lon), self.project(lat + north * STEP_DEGREES, lon)
+        return np.arctan2(north * self._across(next_x - x, y), north * (next_y - y))
 
     @property
     def period(self) -> float | None:
@@ -42,74 +44,41 @@ class Projection(ABC):
     def to_cf(self) -> dict[str, Any]:
         return {"grid_mapping_name": self.name, **vars(self), "earth_radius": EARTH_RADIUS_M}
 
+    def _across(self, step: Field, y: Field) -> Field:
+        """A step in x, on the scale that y has there."""
+        return step
 
-def _stretch(lat: Field | float) -> Field:
-    return np.tan(np.radians(45 + lat / 2))
+    def _transform(self, first: Field, second: Field, direction: str) -> tuple[Field, Field]:
+        given = np.array(np.broadcast_arrays(first, second), float)
+        found = np.reshape(
+            _transformer(self).transform(*given.reshape(2, -1), direction=direction), given.shape
+        )
+        first, second = np.where(np.isfinite(found), found, np.nan)
+        return first, second
 
 
-def _unstretch(stretched: Field) -> Field:
-    return 2 * np.degrees(np.arctan(stretched)) - 90
-
-
-class _Conic(Projection):
-    """Snyder's equations 14-1, 14-2 and 15-1 to 15-5. A polar stereographic map is the flat cone."""
-
-    latitude_of_projection_origin: float
-
-    @abstractmethod
-    def _cone(self) -> tuple[float, float, float]:
-        """The cone constant (negative in the south), a latitude of true scale and the central meridian."""
-
-    def _radius(self, lat: Field | float) -> Field:
-        cone, true_lat, _ = self._cone()
-        side = np.sign(cone)
-        scale = np.cos(np.radians(true_lat)) ** (1 - abs(cone)) * (
-            1 + side * np.sin(np.radians(true_lat))
-        ) ** abs(cone)
-        return EARTH_RADIUS_M / cone * scale * _stretch(-side * lat) ** abs(cone)
-
-    def angle(self, lat: Field, lon: Field) -> Field:
-        cone, _, meridian = self._cone()
-        return -cone * np.radians(wrap(lon - meridian))
-
-    def project(self, lat: Field, lon: Field) -> tuple[Field, Field]:
-        radius, turn = self._radius(lat), -self.angle(lat, lon)
-        return radius * np.sin(turn), self._radius(self.latitude_of_projection_origin) - radius * np.cos(turn)
-
-    def unproject(self, x: Field, y: Field) -> tuple[Field, Field]:
-        cone, _, meridian = self._cone()
-        side, below = np.sign(cone), self._radius(self.latitude_of_projection_origin) - y
-        lat = -side * _unstretch((np.hypot(x, below) / abs(self._radius(0.0))) ** (1 / abs(cone)))
-        return lat, wrap(meridian + np.degrees(np.arctan2(side * x, side * below)) / cone)
+@lru_cache(maxsize=64)
+def _transformer(projection: Projection) -> pyproj.Transformer:
+    # Without its longitude, PROJ would search its database for Greenwich.
+    crs = pyproj.CRS.from_cf(projection.to_cf() | {"longitude_of_prime_meridian": 0})
+    found = pyproj.Transformer.from_crs(f"+proj=longlat +R={EARTH_RADIUS_M}", crs, always_xy=True)
+    return pyproj.Transformer.from_pipeline(found.definition)  # Or each new thread would search again.
 
 
 @dataclass(frozen=True)
-class Lambert(_Conic):
+class Lambert(Projection):
     name: ClassVar = "lambert_conformal_conic"
     standard_parallel: tuple[float, float]
     longitude_of_central_meridian: float
     latitude_of_projection_origin: float
 
-    def _cone(self) -> tuple[float, float, float]:
-        first, second = self.standard_parallel
-        if first == second:
-            cone = np.sin(np.radians(first))
-        else:
-            shrinking = np.cos(np.radians(first)) / np.cos(np.radians(second))
-            cone = np.log(shrinking) / np.log(_stretch(second) / _stretch(first))
-        return float(cone), first, self.longitude_of_central_meridian
-
 
 @dataclass(frozen=True)
-class PolarStereographic(_Conic):
+class PolarStereographic(Projection):
     name: ClassVar = "polar_stereographic"
     standard_parallel: float
     straight_vertical_longitude_from_pole: float
     latitude_of_projection_origin: float
-
-    def _cone(self) -> tuple[float, float, float]:
-        side = self.latitude_of_projection_origin / 90
-        return side, self.standard_parallel, self.straight_vertical_longitude_from_pole
 
 
 @dataclass(frozen=True)
@@ -119,21 +88,8 @@ class Mercator(Projection):
     longitude_of_projection_origin: float
 
     @property
-    def _radius(self) -> float:
-        return float(EARTH_RADIUS_M * np.cos(np.radians(self.standard_parallel)))
-
-    @property
     def period(self) -> float:
-        return 2 * np.pi * self._radius
-
-    def project(self, lat: Field, lon: Field) -> tuple[Field, Field]:
-        east = np.radians(wrap(lon - self.longitude_of_projection_origin))
-        with np.errstate(divide="ignore"):
-            return self._radius * east, self._radius * np.log(_stretch(lat))
-
-    def unproject(self, x: Field, y: Field) -> tuple[Field, Field]:
-        lon = self.longitude_of_projection_origin + np.degrees(x / self._radius)
-        return _unstretch(np.exp(y / self._radius)), wrap(lon)
+        return float(2 * np.pi * EARTH_RADIUS_M * np.cos(np.radians(self.standard_parallel)))
 
 
 @dataclass(frozen=True)
@@ -146,11 +102,8 @@ class LatLon(Projection):
     def period(self) -> float:
         return 360.0
 
-    def project(self, lat: Field, lon: Field) -> tuple[Field, Field]:
-        return wrap(lon), lat
-
-    def unproject(self, x: Field, y: Field) -> tuple[Field, Field]:
-        return y, wrap(x)
+    def _across(self, step: Field, y: Field) -> Field:
+        return wrap(step) * np.cos(np.radians(y))
 
 
 @dataclass(frozen=True)
@@ -160,29 +113,6 @@ class RotatedPole(LatLon):
     grid_north_pole_latitude: float
     grid_north_pole_longitude: float
     north_pole_grid_longitude: float
-
-    def _swap_poles(self, lat: Field, lon_from_pole: Field) -> tuple[Field, Field]:
-        """Either system's coordinates from the other's, with longitude counted from the other's pole."""
-        pole, up, east = np.radians(self.grid_north_pole_latitude), np.radians(lat), np.radians(lon_from_pole)
-        x = np.cos(pole) * np.sin(up) - np.sin(pole) * np.cos(up) * np.cos(east)
-        y = -np.cos(up) * np.sin(east)
-        z = np.sin(pole) * np.sin(up) + np.cos(pole) * np.cos(up) * np.cos(east)
-        return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
-
-    def project(self, lat: Field, lon: Field) -> tuple[Field, Field]:
-        y, x = self._swap_poles(lat, lon - self.grid_north_pole_longitude)
-        return wrap(x + self.north_pole_grid_longitude), y
-
-    def unproject(self, x: Field, y: Field) -> tuple[Field, Field]:
-        lat, lon = self._swap_poles(y, x - self.north_pole_grid_longitude)
-        return lat, wrap(lon + self.grid_north_pole_longitude)
-
-    def angle(self, lat: Field, lon: Field) -> Field:
-        """The y axis points at the grid's pole, so this is minus the bearing of that pole."""
-        pole, up = np.radians(self.grid_north_pole_latitude), np.radians(lat)
-        east = np.radians(self.grid_north_pole_longitude - lon)
-        north = np.cos(up) * np.sin(pole) - np.sin(up) * np.cos(pole) * np.cos(east)
-        return -np.arctan2(np.cos(pole) * np.sin(east), north)
 
 
 PROJECTIONS: dict[str, Any] = {

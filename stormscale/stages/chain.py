@@ -11,6 +11,9 @@ from importlib.metadata import version
 from stormscale.cluster.cluster import Cluster
 from stormscale.errors import BusyError, without_secrets
 from stormscale.settings.pipeline import STAGES, Pipeline
+from stormscale.stages.features import stage as extraction
+from stormscale.stages.ingest import stage as ingest
+from stormscale.stages.inputs import stage as study
 from stormscale.stages.job import Job
 from stormscale.workspace.pruning import prune
 from stormscale.workspace.results import Results
@@ -36,22 +39,17 @@ def run_chain(pipeline: Pipeline, cluster: Cluster, record: RunRecord) -> None:
 
 
 def _run_stages(job: Job, record: RunRecord) -> None:
-    """Each stage is imported in its turn, so that early ones do not wait for the libraries of late ones."""
+    """The later stages are imported in their turn, so that ingest does not wait for their libraries."""
     pipeline = job.pipeline
     wanted = STAGES[: STAGES.index(record.until or STAGES[-1]) + 1]
     archive = features = training = forecasts = None
     if pipeline.wrf:
         with _timed("ingest", job, record):
-            from stormscale.stages.ingest import stage as ingest
-            from stormscale.stages.inputs import stage as study
-
             storms = study.run(job)
             archive = ingest.run(job, storms)
             record.set_aside, record.waiting = dict(archive.set_aside), dict(archive.waiting)
     if archive and "features" in wanted:
         with _timed("features", job, record):
-            from stormscale.stages.features import stage as extraction
-
             features = extraction.run(job, storms, archive)
             record.set_aside |= features.set_aside
     if features and pipeline.surrogate and "train" in wanted:

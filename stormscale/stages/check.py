@@ -1,33 +1,43 @@
 """Read a study as `run` would, but store nothing, and go on past each problem."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
 
 from stormscale import storage
-from stormscale.errors import InputError, listing
-from stormscale.features.cases import Drivers
+from stormscale.cluster.cluster import Cluster
+from stormscale.cluster.graphs import open_scheduler
+from stormscale.errors import DamagedError, InputError, about, listing
+from stormscale.features.cases import Domain
 from stormscale.features.diagnosis import diagnose
-from stormscale.features.drivers import hourly_frames, hourly_reports, usable_hours
 from stormscale.features.splits import shortage, split_storms
-from stormscale.features.summaries import characteristics, station_coverage, station_pairs
+from stormscale.features.summaries import characteristics, station_coverage
 from stormscale.forecast.backtest.protocol import Series
+from stormscale.geo.grid import Grid
 from stormscale.readers.anemometers.records import Record, read_records
 from stormscale.readers.stations.observations import combine, read_reports
 from stormscale.readers.tables.series import describe_dropped
-from stormscale.readers.wrf.convert import sample_wind
-from stormscale.readers.wrf.plan import Plan
 from stormscale.settings.benchmark import Benchmark
 from stormscale.settings.inputs import Storms
 from stormscale.settings.pipeline import Pipeline
-from stormscale.stages.ingest.inspection import inspect_archive
+from stormscale.stages.conversion import to_dataset
+from stormscale.stages.features.storms import make_domain, storm_features
 from stormscale.stages.ingest.overview import shared_notices
+from stormscale.stages.ingest.selection import Selection
+from stormscale.stages.ingest.stage import select_storms
+from stormscale.stages.ingest.storms import frame_times
 from stormscale.stages.inputs import sections as inputs
 from stormscale.surrogate.point.sites import find_points
-from stormscale.tracks.hourly import hourly_attributes
+from stormscale.workspace.cases import STORE
+from stormscale.workspace.results import Results
+from stormscale.workspace.stores import in_blocks, open_store
+from stormscale.workspace.wrf_files import load_wrf_files
 
 
 @dataclass
@@ -45,37 +55,55 @@ class Findings:
     def noting(self) -> Iterator[None]:
         try:
             yield
-        except InputError as error:
+        except (InputError, DamagedError) as error:
             self.problems.append(str(error))
+
+
+class _Run(NamedTuple):
+    """A storm's lazy fields, from its store or from the files of which one would be made."""
+
+    fields: xr.Dataset
+    times: NDArray[np.int64]
+    grid: Grid
 
 
 def check_study(pipeline: Pipeline) -> Findings:
     findings = Findings()
-    tracks, plans = _runs(pipeline, findings)
+    tracks, runs = _runs(pipeline, findings)
     stations, reports = _reports(pipeline, findings)
-    if plans and pipeline.storms:
-        if stations is not None:
-            stations, notices = inputs.locate_stations(stations, next(iter(plans.values())).grid)
-            findings.notices += notices
-            _check_points(pipeline, stations, findings)
-        else:
-            stations = inputs.study_stations(None)[1]
-        pairs = _storms(pipeline.storms, tracks, plans, stations, reports, findings)
-        if pairs:
-            _stations(pd.concat(pairs, ignore_index=True), stations, reports, findings)
-        if (
-            pairs
-            and pipeline.surrogate
-            and (reason := shortage(dict(findings.storms[["storm", "split"]].values)))
-        ):
-            findings.problems.append(reason)
+    if runs:
+        with findings.noting():
+            _features(pipeline, tracks, runs, stations, reports, findings)
     if pipeline.benchmark:
         _records(pipeline.benchmark, findings)
     return findings
 
 
-def _runs(pipeline: Pipeline, findings: Findings) -> tuple[pd.DataFrame, dict[str, Plan]]:
-    """The tracks, and the plan of each storm's run. Without tracks, the archive can only be listed."""
+def _features(
+    pipeline: Pipeline,
+    tracks: pd.DataFrame,
+    runs: Mapping[str, _Run],
+    stations: pd.DataFrame | None,
+    reports: pd.DataFrame | None,
+    findings: Findings,
+) -> None:
+    assert pipeline.storms
+    first = runs[min(runs)]
+    domain, notices = make_domain(
+        first.grid, first.fields, inputs.study_stations(None)[1] if stations is None else stations
+    )
+    findings.notices += notices
+    for point in pipeline.surrogate.points if pipeline.surrogate and stations is not None else ():
+        with findings.noting():
+            find_points(domain.stations, [point])
+    if pairs := _storms(pipeline.storms, tracks, runs, domain, reports, findings):
+        _stations(pd.concat(pairs, ignore_index=True), domain.stations, reports, findings)
+        if pipeline.surrogate and (reason := shortage(dict(findings.storms[["storm", "split"]].values))):
+            findings.problems.append(reason)
+
+
+def _runs(pipeline: Pipeline, findings: Findings) -> tuple[pd.DataFrame, dict[str, _Run]]:
+    """The tracks, and each storm's run. Without tracks, the archive can only be listed."""
     tracks = candidates = None
     if not (pipeline.storms and pipeline.wrf):
         return tracks, {}
@@ -90,11 +118,38 @@ def _runs(pipeline: Pipeline, findings: Findings) -> tuple[pd.DataFrame, dict[st
         if candidates is None:
             storage.list_files(pipeline.wrf.files)
             return tracks, {}
-        plans, problems, notices = inspect_archive(pipeline.wrf, candidates)
-        findings.problems += problems
-        findings.notices += [*notices, *shared_notices({storm: plans[storm].notices for storm in plans})]
-        return tracks, plans
+        storage.check_access(pipeline.workspace)
+        results, known = Results(f"{pipeline.workspace}/results"), load_wrf_files(pipeline.workspace)
+        selection, _ = select_storms(pipeline.wrf, candidates, results, Cluster(), known)
+        return tracks, _open_runs(selection, pipeline.wrf.variables, findings)
     return tracks, {}
+
+
+def _open_runs(selection: Selection, variables: Sequence[str], findings: Findings) -> dict[str, _Run]:
+    selection.close()
+    rejected = selection.sorting.rejected | {bad.file.url: [bad] for bad in selection.sorting.strays}
+    findings.problems += [about(name, bad.reason) for name, files in rejected.items() for bad in files]
+    findings.problems += [about(*entry) for entry in selection.set_aside.items() if entry[0] not in rejected]
+    if not (selection.stores or selection.due or selection.set_aside or rejected):
+        raise InputError(selection.why_empty())
+    findings.notices += selection.notices
+    findings.notices += [
+        f"Waiting for {about(*entry)}" for entry in selection.waiting.items() if entry[0] not in rejected
+    ]
+    runs, notices = {}, {}
+    for storm in sorted(selection.stores.keys() | selection.due.keys()):
+        with findings.noting():
+            if storm in selection.due:
+                plan = selection.due[storm].plan
+                runs[storm] = _Run(to_dataset(plan, variables), np.array(plan.times), plan.grid)
+                notices[storm] = plan.notices
+            else:
+                store = selection.stores[storm]
+                grid = Grid.from_json(store.summary["grid"])
+                runs[storm] = _Run(in_blocks(open_store(store / STORE)), frame_times(store), grid)
+                notices[storm] = store.summary["notices"]
+    findings.notices += shared_notices(notices)
+    return runs
 
 
 def _reports(pipeline: Pipeline, findings: Findings) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
@@ -114,34 +169,25 @@ def _reports(pipeline: Pipeline, findings: Findings) -> tuple[pd.DataFrame | Non
     return used, reports.frame
 
 
-def _check_points(pipeline: Pipeline, stations: pd.DataFrame, findings: Findings) -> None:
-    for point in pipeline.surrogate.points if pipeline.surrogate else ():
-        with findings.noting():
-            find_points(stations, [point])
-
-
 def _storms(
     settings: Storms,
     tracks: pd.DataFrame,
-    plans: Mapping[str, Plan],
-    stations: pd.DataFrame,
+    runs: Mapping[str, _Run],
+    domain: Domain,
     reports: pd.DataFrame | None,
     findings: Findings,
 ) -> list[pd.DataFrame]:
     """Describe the storms, and return each one's hours at the stations."""
-    described, pairs = {}, []
-    for storm, plan in plans.items():
-        with findings.noting():
-            fixes, frames = tracks[tracks["storm"] == storm], hourly_frames(np.array(plan.times))
-            hours, notices = usable_hours(storm, frames.index, fixes)
-            observed = hourly_reports(reports, hours, pd.Index(stations["station"]))
-            drivers = Drivers(storm, hours, hourly_attributes(fixes), observed)
-            wind = np.full((len(plan.frames), 2, len(stations)), np.nan)
-            if np.isfinite(observed).any():
-                wind = np.stack(sample_wind(plan, stations["lat"], stations["lon"]), axis=1)
-            pairs.append(station_pairs(drivers, stations, wind[frames[hours].to_numpy()]))
-            described[storm] = characteristics(drivers)
-            findings.notices += notices
+    described, pairs, grid, fixes = {}, [], runs[min(runs)].grid, dict(list(tracks.groupby("storm")))
+    with open_scheduler(Cluster()) as scheduler:
+        for storm, run in runs.items():
+            with findings.noting():
+                found = storm_features(
+                    scheduler, storm, run.fields, run.times, grid, domain, fixes.get(storm), reports
+                )
+                pairs.append(found.pairs)
+                described[storm] = characteristics(found.drivers)
+                findings.notices += found.notices
     splits, notices = split_storms(
         {storm: (row["start"], row["end"]) for storm, row in described.items()}, settings
     )
@@ -149,13 +195,9 @@ def _storms(
     findings.storms = pd.DataFrame(
         {"storm": storm, "split": split} | described[storm] for storm, split in splits.items()
     )
-    first = next(iter(plans.values()))
-    findings.facts["Grid"] = (
-        f"{first.grid.shape[1]} × {first.grid.shape[0]} cells of {first.grid.spacing_m / 1000:.3g} km"
-    )
-    findings.facts["WRF variables"] = ", ".join(
-        sorted(frozenset.intersection(*(plan.fields for plan in plans.values())))
-    )
+    findings.facts["Grid"] = f"{grid.shape[1]} × {grid.shape[0]} cells of {grid.spacing_m / 1000:.3g} km"
+    shared = set.intersection(*({*map(str, run.fields)} for run in runs.values()))
+    findings.facts["WRF variables"] = ", ".join(sorted(shared))
     return pairs
 
 

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from stormscale.geo.grid import Grid
 from stormscale.geo.sphere import Field, distance_km, wrap
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FARTHEST_KM = 1500.0  # From the domain's corners.
 CORE_KM = 100.0  # Within this, one storm is as near as another.

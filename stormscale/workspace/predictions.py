@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stormscale import storage
 from stormscale.errors import InputError
-from stormscale.workspace import drafts, stores
+from stormscale.workspace import staging, stores
 from stormscale.workspace.exports import write_csv
 from stormscale.workspace.versions import stamp
 
@@ -100,22 +100,16 @@ def write_netcdf(dataset: xr.Dataset, url: str) -> None:
 
 
 def write_zarr(dataset: xr.Dataset, url: str) -> None:
-    """Replace whatever store lies at `url`. Ask `check_place` first.
-
-    A store holds only numbers, so points and members are numbered, with their names as an attribute.
-    """
-    for name in {"point", "member"} & set(dataset.dims):
-        names = dataset[name].to_numpy().tolist()
-        dataset = dataset.assign_coords({name: (name, range(len(names)), {"names": names})})
-    with drafts.drafting(url, overwrite=True) as draft:
-        stores.write_dataset(dataset, draft)
+    """Replace whatever store lies at `url`. Ask `check_place` first."""
+    with staging.staging(url, overwrite=True) as temporary:
+        stores.write_store(dataset, temporary)
 
 
 def check_place(url: str, *, overwrite: bool) -> None:
     """Refuse to write over a folder, unless it is an earlier prediction or a store to `overwrite`."""
     storage.check_access(url)
     if url.endswith(".zarr"):
-        drafts.check_vacant(url, overwrite=overwrite or _is_prediction(url))
+        staging.check_vacant(url, overwrite=overwrite or _is_prediction(url))
     elif storage.filesystem(url).isdir(url):
         raise InputError(f"{url} is a folder. Give the name of a file.")
 

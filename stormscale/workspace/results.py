@@ -58,7 +58,7 @@ class Results:
         return self.find_all([key])[0]
 
     def find_all(self, keys: Sequence[Key]) -> list[Result | None]:
-        markers = storage.read_all([self._marker(key) for key in keys])
+        markers = storage.read_all([self.marker(key) for key in keys])
         found = (
             None if marker is None else self._open(key, marker)
             for key, marker in zip(keys, markers, strict=True)
@@ -66,7 +66,7 @@ class Results:
         return [result if result and result.url not in self.damaged else None for result in found]
 
     def _open(self, key: Key, content: bytes) -> Result:
-        marker = parse_stamped(content, "result", self._marker(key))
+        marker = parse_stamped(content, "result", self.marker(key))
         url = f"{self.url}/{key.stage}/{key.name}/{marker['folder']}"
         return Result(url, marker["digests"], key=key, summary=marker["summary"])
 
@@ -78,6 +78,7 @@ class Results:
         """Build a result that was not found.
 
         Every attempt has a folder of its own, so racing or dying builders cannot spoil each other's work.
+        A summary with `passing` set tells of trouble that may pass, and is returned but not recorded.
         """
         name = f"{key.fingerprint}-{uuid.uuid4().hex[:6]}"
         folder = Folder(f"{self.url}/{key.stage}/{key.name}/{name}")
@@ -88,11 +89,11 @@ class Results:
                 storage.remove(folder.url)
             raise
         marker = to_json(stamp("result") | {"folder": name, "digests": folder.digests, "summary": summary})
-        if not storage.create_bytes(self._marker(key), marker):
+        if not summary.get("passing") and not storage.create_bytes(self.marker(key), marker):
             if winner := self.find(key):
                 storage.remove(folder.url)
                 return winner
-            storage.write_bytes(self._marker(key), marker)
+            storage.write_bytes(self.marker(key), marker)
         return self._open(key, marker)
 
     def names(self, stage: str) -> list[str]:
@@ -109,7 +110,7 @@ class Results:
                     raise
                 log.warning("%s Making it again.", error)
                 repaired.add(key)
-                if error.url == self._marker(key):
+                if error.url == self.marker(key):
                     self.forget(key)
                 elif result := self.find(key):
                     self.damaged.add(result.url)
@@ -122,8 +123,8 @@ class Results:
         return Key(parts[0], parts[1], parts[2].removesuffix(".json").partition("-")[0])
 
     def forget(self, key: Key) -> None:
-        """Stop counting a result, so that it is made again."""
-        storage.remove(self._marker(key))
+        """Delete a result's marker, so that it is made again."""
+        storage.remove(self.marker(key))
 
-    def _marker(self, key: Key) -> str:
+    def marker(self, key: Key) -> str:
         return f"{self.url}/{key.stage}/{key.name}/{key.fingerprint}.json"

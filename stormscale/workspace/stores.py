@@ -1,30 +1,25 @@
-"""Zarr stores: the one way to write them, and to open them such that damage is noticed.
+"""Zarr stores: the one way to write them, and to open them such that damage is noticed."""
 
-Stores are written here, in Zarr format 3, without the zarr library: importing it and creating the arrays
-would take several times as long as converting a storm. They are read with it.
-"""
-
-import itertools
-import json
+import asyncio
+import logging
 import math
-from collections.abc import Mapping
+import uuid
+import warnings
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import google_crc32c
 import numpy as np
-from numcodecs import blosc
-from numpy.typing import NDArray
+import xarray as xr
+import zarr
+from xarray.core import indexing
+from zarr.codecs import ZstdCodec
+from zarr.errors import ChunkNotFoundError
+from zarr.storage import MemoryStore
 
 from stormscale import storage
 from stormscale.errors import DamagedError
 from stormscale.geo.grid import Grid
-
-if TYPE_CHECKING:
-    import xarray as xr
-    import zarr
 
 _WIND = {
     "units": "m s-1",
@@ -38,15 +33,24 @@ WIND_ATTRIBUTES = {
 }
 TIME_ATTRIBUTES = {"units": "seconds since 1970-01-01 00:00:00", "calendar": "proleptic_gregorian"}
 
+METADATA = "zarr.json"
 CHUNK_VALUES = 2**19  # 2 MB before compression: worth a request to S3, and little to read for one point.
-BLOCK_VALUES = 2**21  # What a writer holds of one variable at a time.
+BLOCK_VALUES = 2**21  # What a task holds of one variable.
 CHUNK_FRAMES = 32
 
+# GDAL, and so QGIS, knows zstd's own checksum. It has known Zarr's crc32c codec only since 3.13.
+ENCODING = {
+    "compressors": [ZstdCodec(level=1, checksum=True)],
+    "chunk_key_encoding": {"name": "default", "separator": "."},
+    "_FillValue": None,
+}
 
-blosc.use_threads = False  # Its pool is global, and callers have threads of their own.
+warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+# An error abandons the reads beside it, and asyncio would list each of them at exit, after the message.
+logging.getLogger("asyncio").addFilter(lambda record: "Task was destroyed" not in record.getMessage())
 
 
-def chunk_shape(dimensions: tuple[str, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
+def chunk_shape(dimensions: tuple[Any, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
     """Tiles of a day or so, as a mean between reading one map and one point's series."""
     sizes = {name: max(size, 1) for name, size in zip(dimensions, shape, strict=True)}
     frame = math.prod(size for name, size in sizes.items() if name != "time")
@@ -63,138 +67,103 @@ def _even_part(size: int, largest: int) -> int:
     return math.ceil(size / math.ceil(size / largest))
 
 
-def checksum(content: bytes) -> bytes:
-    """The four bytes that end a chunk."""
-    return int(google_crc32c.value(content)).to_bytes(4, "little")
+class _NewStore(MemoryStore):
+    """A store known to be empty. It is laid out in memory, and then passes each chunk on to `url`.
+
+    Zarr looks for every array and rewrites the group several times, which would treble the requests to S3.
+    """
+
+    def __init__(self, files: dict[str, Any], url: str) -> None:
+        super().__init__(files)
+        self.url, self.is_laid_out = url, False
+
+    async def set(self, key: str, value: Any, *options: Any) -> None:
+        if self.is_laid_out:
+            await asyncio.to_thread(self.upload, key, value)
+        else:
+            await super().set(key, value, *options)
+
+    def upload(self, key: str, value: Any) -> None:
+        storage.write_bytes(f"{self.url}/{key}", value.to_bytes())
 
 
-@dataclass(frozen=True)
-class Writer:
-    """Fills a new store, which opens only after `finish`."""
+def write_store(
+    dataset: xr.Dataset, url: str, compute: Callable[[Any], Any] = lambda graph: graph.compute()
+) -> Any:
+    """Write a new store, which opens only once it is whole. Where something may lie already, use `staging`.
 
-    url: str
-    arrays: dict[str, dict[str, Any]] = field(default_factory=dict)
-
-    def add(
-        self, name: str, dimensions: tuple[str, ...], values: NDArray[Any], attributes: Mapping[str, Any]
-    ) -> None:
-        """Write a whole array."""
-        self.declare(name, dimensions, values.shape, values.dtype, attributes)
-        self.write(name, 0, values)
-
-    def declare(
-        self,
-        name: str,
-        dimensions: tuple[str, ...],
-        shape: tuple[int, ...],
-        dtype: Any,
-        attributes: Mapping[str, Any],
-    ) -> None:
-        """Announce an array that `write` fills."""
-        dtype = np.dtype(dtype)
-        packing = {
-            "cname": "lz4",
-            "clevel": 5,
-            "shuffle": "shuffle",
-            "typesize": dtype.itemsize,
-            "blocksize": 0,
-        }
-        self.arrays[name] = {
-            "zarr_format": 3,
-            "node_type": "array",
-            "shape": shape,
-            "data_type": dtype.name,
-            "dimension_names": dimensions,
-            "chunk_grid": {
-                "name": "regular",
-                "configuration": {"chunk_shape": chunk_shape(dimensions, shape)},
-            },
-            "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
-            "fill_value": {"f": "NaN", "b": False}.get(dtype.kind, 0),
-            "codecs": [
-                {"name": "bytes", "configuration": {"endian": "little"}},
-                {"name": "blosc", "configuration": packing},
-                {"name": "crc32c"},
-            ],
-            "attributes": dict(attributes),
-        }
-
-    def write(self, name: str, start: int, values: NDArray[Any]) -> None:
-        """Write whole chunks, from `start` along the first dimension."""
-        array = self.arrays[name]
-        shape, dtype = chunk_shape(array["dimension_names"], array["shape"]), np.dtype(array["data_type"])
-        files = {}
-        for corner in itertools.product(*map(range, itertools.repeat(0), values.shape, shape)):
-            part = np.asarray(values[tuple(map(slice, corner, np.add(corner, shape), strict=False))])
-            if part.shape != shape:
-                part = np.pad(part, [(0, size - has) for size, has in zip(shape, part.shape, strict=True)])
-            packed = blosc.compress(
-                np.ascontiguousarray(part, dtype.newbyteorder("<")), b"lz4", 5, blosc.SHUFFLE
-            )
-            index = [(at + start * (axis == 0)) // shape[axis] for axis, at in enumerate(corner)]
-            files[f"{name}/{'.'.join(map(str, ['c', *index]))}"] = packed + checksum(packed)
-        self._put(files)
-
-    def finish(self, attributes: Mapping[str, Any]) -> None:
-        self._put({f"{name}/zarr.json": _encode(array) for name, array in self.arrays.items()})
-        arrays = {"kind": "inline", "must_understand": False, "metadata": self.arrays}
-        root = {
-            "zarr_format": 3,
-            "node_type": "group",
-            "attributes": attributes,
-            "consolidated_metadata": arrays,
-        }
-        storage.write_bytes(f"{self.url}/zarr.json", _encode(root))
-
-    def _put(self, files: Mapping[str, bytes]) -> None:
-        if storage.is_remote(self.url):
-            with ThreadPoolExecutor(16) as pool:
-                list(pool.map(storage.write_bytes, [f"{self.url}/{name}" for name in files], files.values()))
-            return
-        for name, content in files.items():
-            path = Path(self.url, name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+    `compute` is given the graph that writes the Dask arrays, and its value is returned.
+    """
+    texts = {
+        name: values.astype(object) for name, values in dataset.variables.items() if values.dtype.kind == "U"
+    }
+    dataset = dataset.assign(texts)
+    encoding = {
+        name: ENCODING
+        | {"chunks": chunk_shape(variable.dims, variable.shape)}
+        | (TIME_ATTRIBUTES | {"dtype": "int64"} if variable.dtype.kind == "M" else {})
+        for name, variable in dataset.variables.items()
+    }
+    files: dict[str, Any] = {}
+    store = _NewStore(files, url)
+    graph = dataset.to_zarr(store, encoding=encoding, compute=False, write_empty_chunks=True)
+    root = files.pop(METADATA)
+    with ThreadPoolExecutor(16 if storage.is_remote(url) else 1) as pool:
+        list(pool.map(store.upload, files, files.values()))
+    files.clear()
+    store.is_laid_out = True
+    value = compute(graph)
+    store.upload(METADATA, root)
+    return value
 
 
-def _encode(metadata: Mapping[str, Any]) -> bytes:
-    return json.dumps(metadata, default=lambda value: value.tolist()).encode()
+class _CheckedArray(xr.backends.BackendArray):
+    """Zarr would read a lost chunk as NaN, and would not say in which store a checksum has failed."""
+
+    def __init__(self, array: zarr.Array[Any], url: str) -> None:
+        self.array, self.url = array.with_config({"read_missing_chunks": False}), url
+        self.shape, self.dtype = array.shape, array.dtype
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> Any:
+        try:
+            return np.asarray(self.array.oindex[key] if key else self.array[...])
+        except ChunkNotFoundError as error:
+            raise DamagedError(self.url, "a chunk of it is missing") from error
+        except (RuntimeError, ValueError) as error:
+            raise DamagedError(self.url, "a chunk of it has changed since it was written") from error
 
 
-def write_dataset(dataset: xr.Dataset, url: str) -> None:
-    """Write numbers and times (UTC) as a new store. Where something may lie already, use `drafts`."""
-    writer = Writer(url)
-    for name, variable in dataset.variables.items():
-        values, attributes = variable.to_numpy(), dict(variable.attrs)
-        if values.dtype.kind == "M":
-            values, attributes = values.astype("datetime64[s]").astype(np.int64), attributes | TIME_ATTRIBUTES
-        if name in dataset.data_vars and (
-            labels := sorted(map(str, set(dataset[name].coords) - set(variable.dims)))
-        ):
-            attributes["coordinates"] = " ".join(labels)
-        writer.add(str(name), tuple(map(str, variable.dims)), values, attributes)
-    writer.finish(dataset.attrs)
+def open_store(url: str, names: Collection[str] | None = None) -> xr.Dataset:
+    """A store, read as it is indexed. A missing or changed chunk raises `DamagedError`.
 
-
-def open_group(url: str) -> zarr.Group:
-    """A store's arrays, read as they are indexed. A missing or changed chunk raises `DamagedError`."""
-    import zarr
-
-    from stormscale.workspace.strict import strict_store
-
+    Opening reads each coordinate, so it is quicker with only the `names` of the arrays that are needed.
+    """
+    options = storage.S3_OPTIONS if storage.is_remote(url) else None
     try:
-        return zarr.open_group(strict_store(url), mode="r", zarr_format=3, use_consolidated=True)
+        group = zarr.open_group(url, mode="r", zarr_format=3, use_consolidated=True, storage_options=options)
     except (FileNotFoundError, ValueError) as error:
-        raise DamagedError(f"{url}/zarr.json", "it is missing or unreadable") from error
+        raise DamagedError(f"{url}/{METADATA}", "it is missing or unreadable") from error
+    arrays: Mapping[str, Any] = dict(group.arrays())
+    variables = {
+        name: xr.Variable(
+            array.metadata.dimension_names or (),
+            indexing.LazilyIndexedArray(_CheckedArray(array, f"{url}/{name}")),
+            dict(array.attrs),
+            {"chunks": array.chunks},
+        )
+        for name, array in arrays.items()
+        if names is None or name in names
+    }
+    return xr.decode_cf(xr.Dataset(variables, attrs=dict(group.attrs)), decode_timedelta=False)
 
 
-def open_store(url: str) -> xr.Dataset:
-    """As `open_group`, but as a lazy dataset, without Dask."""
-    import xarray as xr
-
-    return xr.open_dataset(
-        xr.backends.ZarrStore(open_group(url), mode="r"), engine=xr.backends.StoreBackendEntrypoint
-    )
+def in_blocks(dataset: xr.Dataset) -> xr.Dataset:
+    """An open store as Dask arrays: whole maps, for as many frames as one of its chunks holds."""
+    frames = min(field.encoding["chunks"][0] for field in dataset.values() if "time" in field.dims)
+    return dataset.chunk(time=frames, token=uuid.uuid4().hex)
 
 
 def grids(dataset: xr.Dataset) -> list[Grid]:

@@ -8,6 +8,8 @@ import xarray as xr
 
 import stormscale
 from stormscale import InputError
+from stormscale.workspace.predictions import write_zarr
+from stormscale.workspace.versions import stamp
 from tests.wrfout import MAPS, SHAPE, positions, truncate, write_hours, write_wrfout
 
 # On this map the grid's wind is already eastward and northward.
@@ -33,8 +35,7 @@ def test_ingest_then_extract_gives_the_wind_between_cells(tmp_path):
         tmp_path / "points.csv", index=False
     )
     store, output = tmp_path / "wind.zarr", tmp_path / "out.csv"
-    light = "import sys; sys.modules |= dict.fromkeys(['xarray', 'zarr', 'pandas', 'dask', 'h5py'])"
-    assert "2 × 10 × 12" in command("ingest", tmp_path / "run", "--to", store, prelude=light).stdout
+    assert "2 × 10 × 12" in command("ingest", tmp_path / "run", "--to", store).stdout
     assert xr.open_zarr(store).wind_speed.dims == ("time", "y", "x")
     assert (
         "outside the domain: far"
@@ -66,11 +67,13 @@ def test_a_damaged_file_gets_one_message_and_leaves_nothing(tmp_path):
 
 def test_a_killed_ingest_leaves_nothing_that_opens_and_blocks_nothing(tmp_path):
     source, store = write_wrfout(tmp_path / "wrfout", [1]), tmp_path / "out/wind.zarr"
-    die = "import os; from stormscale.workspace.stores import Writer; Writer.finish = lambda *_: os._exit(9)"
+    die = (
+        "import os; from stormscale.stages import conversion; conversion.read_weather = lambda _: os._exit(9)"
+    )
     assert command("ingest", source, "--to", store, prelude=die).returncode == 9
-    (draft,) = store.parent.iterdir()
+    (temporary,) = store.parent.iterdir()
     with pytest.raises(FileNotFoundError):
-        xr.open_zarr(draft)
+        xr.open_zarr(temporary)
     assert stormscale.ingest(source, store).sizes["time"] == 1
 
 
@@ -105,3 +108,14 @@ def test_a_store_without_wind_gives_its_other_fields(data, tmp_path):
     point = pd.DataFrame({"point": ["a"], "lat": [float(cell.lat)], "lon": [float(cell.lon)]})
     table = stormscale.extract(tmp_path / "t.zarr", point, variables=["T2"])
     np.testing.assert_allclose(table["T2"], cell["T2"], atol=0.01)
+
+
+@pytest.mark.parametrize(("eastward", "expected"), [(np.nan, 12), ([3, -3], 9), (3, 12)])
+def test_a_prediction_keeps_its_own_speed_less_what_its_winds_cancel(eastward, expected, tmp_path):
+    run = stormscale.open_wrf(write_wrfout(tmp_path / "wrfout", where=PLAIN))
+    zero = xr.zeros_like(run.wind_speed).load()
+    fields = {"eastward_wind": zero + np.resize(eastward, SHAPE[1]), "northward_wind": zero}
+    fields |= {"wind_speed": zero + 12, "wind_speed_upper": zero + 14}
+    write_zarr(xr.Dataset(fields, attrs=stamp("prediction")), f"{tmp_path}/wind.zarr")
+    (row,) = stormscale.extract(tmp_path / "wind.zarr", points(between=(0, 0))).itertuples()
+    assert (row.wind_speed, row.wind_speed_upper) == pytest.approx((expected, expected + 2), abs=0.01)

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,11 +57,12 @@ def test_only_the_storm_whose_run_fixes_or_reports_changed_is_made_again(run, sm
     assert run(pipeline)[2] == ["2031-cedar"]
 
 
-def test_a_run_with_nothing_new_loads_no_table_library(run, small):
-    run(load_pipeline(small.pipeline))
-    script = "import sys, stormscale; stormscale.run(sys.argv[1], until='features'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script, small.pipeline], text=True).split()
-    assert not {"pandas", "pyarrow", "xarray", "zarr", "torch", "ray"} & set(loaded)
+def test_a_cases_wind_is_indexed_as_an_array_is(run, small):
+    wind = load_case(run(load_pipeline(small.pipeline))[0].storms[STORMS[1]]).wind
+    whole = wind.chunked().to_dataarray().to_numpy().swapaxes(0, 1)
+    assert whole.shape == wind.shape
+    for key in np.s_[3], np.s_[1::4], np.s_[:, :, 2:5], np.s_[2, 1], np.s_[:, 0, 3, 4:]:
+        np.testing.assert_array_equal(wind[key], whole[key])
 
 
 def test_a_storm_whose_track_stops_short_is_set_aside_and_the_rest_go_on(run, small):

@@ -1,20 +1,19 @@
-import os
 import shutil
-import subprocess
-import sys
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from stormscale import InputError, storage
-from stormscale.readers.wrf import opening
-from stormscale.readers.wrf.convert import sample_wind
+from stormscale.readers.wrf import classic, opening
+from stormscale.readers.wrf.scan import Request, scan_files
 from stormscale.settings.pipeline import Pipeline, load_pipeline, parse
+from stormscale.stages.check import check_study
 from stormscale.stages.ingest import arrival
 from stormscale.stages.ingest import stage as ingest
-from stormscale.stages.ingest.inspection import inspect_archive
+from stormscale.stages.ingest.sorting import sort_files
 from stormscale.stages.inputs import stage as study
 from stormscale.workspace.stores import open_store
 from tests.wrfout import TAIWAN, age, cells, positions, truncate, write_hours, write_wrfout
@@ -108,15 +107,6 @@ def test_a_changed_setting_or_version_is_noticed(site, monkeypatch):
     assert site.night(spin_up_hours=3).stores["2016-ash"].key != shorter.stores["2016-ash"].key
 
 
-def test_a_quiet_night_imports_nothing_heavy(site):
-    site.night()
-    (site.folder / "p.toml").write_text('[storms]\ntracks = "tracks.csv"\n[wrf]\nfiles = "wrf"')
-    script = "import sys, stormscale; stormscale.run('p.toml', until='ingest'); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", script], cwd=site.folder, text=True).split()
-    assert "stormscale.stages.ingest" in modules
-    assert not {"dask", "h5py", "pandas", "ray", "torch", "xarray", "zarr"} & set(modules)
-
-
 @pytest.mark.parametrize(
     ("leads", "cause"),
     [
@@ -203,7 +193,7 @@ def test_a_file_that_cannot_be_read_tonight_is_tried_again(site, monkeypatch):
     site.night()
     site.add("2016-fig")
     with monkeypatch.context() as patch:
-        patch.setattr(os, "pread", refuse)
+        patch.setattr(classic.Classic, "stored", refuse)
         assert "may not be read" in site.night().set_aside["2016-fig"]
     assert frames(site.night())["fig"] == 13
 
@@ -241,7 +231,7 @@ def test_a_store_that_is_lost_after_its_files_have_gone_is_missed(site):
     lost = site.night().stores["2016-ash"]
     shutil.rmtree(site.wrf / "2016-ash")
     site.last.results.forget(lost.key)
-    assert "lost or damaged" in site.night().set_aside["2016-ash"]
+    assert "damaged or lost" in site.night().set_aside["2016-ash"]
 
 
 def test_a_run_that_proves_to_be_of_another_storm_leaves_the_store_it_was_in(site):
@@ -330,17 +320,76 @@ def test_an_archive_and_a_workspace_on_s3(site, bucket):
     assert (site.night(files=f"{bucket}/wrf/**/wrfout*").stores, site.read) == (first.stores, [])
 
 
-def test_an_inspection_names_every_problem_and_samples_the_wind(site):
-    bad = [truncate(path) for path in site.add("2016-fig")[:2]]
-    job = site.job(spin_up_hours=11)
-    inspection = inspect_archive(job.pipeline.wrf, study.candidates(study.run(job)))
-    assert list(inspection.plans) == ["2016-ash", "2016-bay"]
-    assert [str(path) in problem for path, problem in zip(bad, inspection.problems, strict=True)] == [
-        True,
-        True,
-    ]
-    speed = np.hypot(*sample_wind(inspection.plans["2016-bay"], [25, 30], [122, 122]))
-    np.testing.assert_allclose(speed, [[21, np.nan], [22, np.nan]], rtol=1e-4)
+def test_check_names_every_bad_file(site):
+    bad = [age(truncate(path)) for path in site.add("2016-fig")[:2]]
+    findings = check_study(site.job().pipeline)
+    assert list(findings.storms["storm"]) == ["2016-ash", "2016-bay"]
+    assert all(str(path) in problem for path, problem in zip(bad, findings.problems, strict=True))
+
+
+def used(site, **wrf):
+    """The storms of a run, on which `check` must agree."""
+    checked = list(check_study(site.job(**wrf).pipeline).storms["storm"])
+    assert checked == list(site.night(**wrf).stores)
+    return [storm[5:] for storm in checked]
+
+
+@pytest.mark.parametrize("gone", [[], ["wrf/2016-ash"], ["wrf/2016-ash", "workspace/wrf-files.json"]])
+def test_a_storm_counts_only_while_the_pipeline_would_cover_its_files(gone, site):
+    site.night()
+    for name in gone:
+        storage.remove(str(site.folder / name))
+    assert used(site, files="wrf/*-bay/*") == ["bay"]
+    assert used(site, files="wrf/*-ash") == ["ash"]
+    assert used(site) == ["ash", "bay"]
+
+
+def test_a_pipeline_that_names_fewer_of_a_storms_files_gets_fewer_hours(site):
+    site.night()
+    assert frames(site.night(files="wrf/*/*_0?:*")) == {"ash": 10, "bay": 10}
+
+
+@pytest.mark.parametrize("other", [{"files": "other"}, {"domain": "d01"}])
+def test_a_pipeline_on_another_grid_gets_none_of_the_first_ones_storms(other, site):
+    first = site.night(domain="d02").stores
+    folder = site.folder / other.get("files", "wrf")
+    for storm in "2016-bay", "2016-fig":
+        path = folder / storm / "wrfout_d01"
+        write_wrfout(path, HOURS, start=STARTS[storm], shape=(6, 7), attributes={"GRID_ID": 1})
+    assert used(site, **other) == ["bay", "fig"]
+    assert site.night(domain="d02").stores == first
+
+
+def test_storms_in_cold_storage_follow_a_study_that_is_moved(site, tmp_path_factory):
+    site.night()
+    site.folder = site.folder.rename(tmp_path_factory.mktemp("new") / "study")
+    site.workspace = str(site.folder / "workspace")
+    shutil.rmtree(site.folder / "wrf/2016-ash")
+    assert used(site) == ["ash", "bay"]
+    assert used(site, files="wrf/2016-bay") == ["bay"]
+
+
+@pytest.mark.parametrize("has_files", [True, False])
+def test_a_storm_returns_with_a_chunk_that_was_missing(has_files, site):
+    chunk = Path(site.night().stores["2016-ash"] / "wind.zarr/wind_speed/c.0.0.0")
+    if not has_files:
+        shutil.rmtree(site.wrf / "2016-ash")
+
+    def read_all():
+        job = site.job()
+
+        def work():
+            archive = ingest.run(job, study.run(job))
+            return [
+                storm for storm, store in archive.stores.items() if open_store(store / "wind.zarr").load()
+            ]
+
+        return job.results.repairing(work)
+
+    away = chunk.rename(site.folder / "chunk")
+    assert read_all() == ["2016-ash"] * has_files + ["2016-bay"]
+    away.rename(chunk)
+    assert read_all() == ["2016-ash", "2016-bay"]
 
 
 def test_the_47_runs_find_their_storms_with_no_name_to_help(data, job_for, tmp_path):
@@ -351,7 +400,7 @@ def test_the_47_runs_find_their_storms_with_no_name_to_help(data, job_for, tmp_p
     pipeline = load_pipeline(data / "taiwan/simulated.toml").model_copy(
         update={"workspace": str(tmp_path / "w")}
     )
-    settings = pipeline.wrf.model_copy(update={"files": (str(tmp_path / "wrfout*"),)})
-    plans = inspect_archive(settings, study.candidates(study.run(job_for(pipeline)))).plans
-    assert {storm: plan.frames[0].scan.file.url for storm, plan in plans.items()} == expected
+    scans = scan_files(storage.list_files([tmp_path / "wrfout*"]), Request())
+    sorting = sort_files(scans, study.candidates(study.run(job_for(pipeline))))
+    assert {storm: scan.file.url for storm, (scan,) in sorting.scans.items()} == expected
     assert len(expected) == 47

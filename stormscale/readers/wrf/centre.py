@@ -10,7 +10,7 @@ HIGHEST_M = 500.0  # Above this, the reduction to sea level errs by as much as a
 CLOSED_PA = 100.0
 
 
-def low_centres(pressure: Field, terrain: Field, temperature: Field | None) -> tuple[Field, Field]:
+def low_centres(pressure: Field, terrain: Field, temperature: Field | None = None) -> Field:
     """Cell indices (x, y) of each frame's lowest sea-level pressure, or NaN if the low is not closed.
 
     p0 = p exp(g h / (R T)), the hypsometric equation, with T the mean temperature of the missing column.
@@ -22,4 +22,4 @@ def low_centres(pressure: Field, terrain: Field, temperature: Field | None) -> t
     rim = np.minimum(reduced[:, [0, -1]].min(axis=(1, 2)), reduced[:, :, [0, -1]].min(axis=(1, 2)))
     closed = reduced.min(axis=(1, 2)) < rim - CLOSED_PA
     y, x = np.divmod(reduced.reshape(len(reduced), -1).argmin(axis=1), reduced.shape[2])
-    return np.where(closed, x, np.nan), np.where(closed, y, np.nan)
+    return np.where(closed, [x, y], np.nan).T

@@ -1,12 +1,9 @@
 """The values of a plan's frames: earth-relative, in CF's terms, and a block of frames at a time."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from stormscale import storage
 from stormscale.errors import InputError
@@ -16,13 +13,13 @@ from stormscale.geo.wind import to_earth
 from stormscale.readers.wrf.fields import BUCKETS, GROUND, POSITIONS, RAIN, WEATHER, WIND, WIND_NAMES
 from stormscale.readers.wrf.netcdf import in_parallel
 from stormscale.readers.wrf.opening import open_netcdf
-from stormscale.readers.wrf.placing import VALUES_AT_ONCE
 from stormscale.readers.wrf.plan import Frame, Plan
 from stormscale.readers.wrf.times import spell
 from stormscale.storage import File
 
 MAX_WIND = 200.0  # m/s
 SAME = 0.02  # In m/s or K: what packing into 16 bits can change.
+ROUNDING_MM = 0.05  # Accumulated rain that falls by more than this has tipped into a bucket.
 UNWRITTEN = 1e30  # NetCDF's default fill is 9.97e36.
 
 
@@ -57,39 +54,46 @@ def read_frames(
     return block
 
 
-def read_weather(plan: Plan, part: slice) -> dict[str, Field]:
+def weather_names(plan: Plan) -> list[str]:
+    """What `read_weather` gives."""
+    wind = ["wind_speed", *WIND_NAMES] if plan.fields.issuperset(WIND) else []
+    copied = [name for name, field in WEATHER.items() if field.source in plan.fields]
+    return wind + copied + ["precipitation_amount"] * ("RAINNC" in plan.fields)
+
+
+@np.errstate(over="ignore")
+def read_weather(plan: Plan) -> dict[str, Field]:
     """Wind, rain and the other surface fields that the files have, by CF name."""
-    frames = plan.frames[part]
-    sources = [*WIND, *(field.source for field in WEATHER.values()), *RAIN, *BUCKETS]
+    frames = plan.frames
+    sources = [*WIND, *(field.source for field in WEATHER.values()), *RAIN, *BUCKETS.values()]
     block = read_frames(frames, [name for name in sources if name in plan.fields])
     weather = {}
     if plan.fields.issuperset(WIND):
-        _check_wind(frames, block["U10"], block["V10"])
-        eastward, northward = rotate(plan, frames, block["U10"], block["V10"])
+        eastward, northward = rotate(plan, block["U10"], block["V10"])
         weather["wind_speed"] = np.sqrt(eastward**2 + northward**2)
+        _check_wind(frames, weather["wind_speed"])
         weather |= zip(WIND_NAMES, (eastward, northward), strict=True)
     weather |= {name: block[field.source] for name, field in WEATHER.items() if field.source in block}
     if "RAINNC" in block:
-        weather["precipitation_amount"] = _rain(plan, part, block)
+        weather["precipitation_amount"] = _rain(plan, block)
     return weather
 
 
-def read_ground(plan: Plan, part: slice) -> dict[str, Field]:
+def read_ground(plan: Plan) -> dict[str, Field]:
     present = {name: field.source for name, field in GROUND.items() if field.source in plan.fields}
-    block = read_frames(plan.frames[part], list(present.values()))
+    block = read_frames(plan.frames, list(present.values()))
     return {name: block[source] for name, source in present.items()}
 
 
-def rotate(plan: Plan, frames: Sequence[Frame], u: Field, v: Field) -> tuple[Field, Field]:
+def rotate(plan: Plan, u: Field, v: Field) -> tuple[Field, Field]:
     """By the projection's own angle: SINALPHA is often absent, and sometimes has the wrong sign."""
-    grids = [frame.grid for frame in frames] if plan.moving else [plan.grid]
+    grids = [frame.grid for frame in plan.frames] if plan.moving else [plan.grid]
     angle = np.array([grid.angle for grid in grids], np.float32)
     return to_earth(u, v, np.expand_dims(angle, tuple(range(1, u.ndim - 2))))
 
 
-def _check_wind(frames: Sequence[Frame], u: Field, v: Field) -> None:
-    strongest = np.maximum(abs(u).max(axis=(1, 2)), abs(v).max(axis=(1, 2)))
-    for frame, wind in zip(frames, strongest, strict=True):
+def _check_wind(frames: Sequence[Frame], speed: Field) -> None:
+    for frame, wind in zip(frames, speed.max(axis=(1, 2)), strict=True):
         if not 0 < wind < MAX_WIND:
             cause = "zero everywhere" if wind == 0 else "missing or impossible in some cells"
             raise InputError(
@@ -121,35 +125,34 @@ def check_standing(plan: Plan) -> None:
             )
 
 
-def _rain(plan: Plan, part: slice, block: dict[str, Field]) -> Field:
+def _rain(plan: Plan, block: dict[str, Field]) -> Field:
     """What fell since the cycle's frame before. Without one it is unknown, but for a lead of zero."""
-    frames, before = plan.frames[part], plan.before[part]
-    totals = dict(
-        zip(((frame.cycle, frame.time) for frame in frames), _accumulated(frames, block), strict=True)
-    )
-    if others := [frame for frame in before if frame and (frame.cycle, frame.time) not in totals]:
-        earlier = read_frames(others, [name for name in (*RAIN, *BUCKETS) if name in block])
-        totals |= zip(
-            ((frame.cycle, frame.time) for frame in others), _accumulated(others, earlier), strict=True
-        )
-    rain = np.empty_like(block["RAINNC"])
-    for row, (frame, last) in enumerate(zip(frames, before, strict=True)):
-        if last:
-            start = totals[last.cycle, last.time]
-            rain[row] = totals[frame.cycle, frame.time] - (
-                _follow(start, last, frame) if plan.moving else start
-            )
-        else:
-            rain[row] = np.nan if frame.lead else 0
-    return np.maximum(rain, 0)
+    names = [name for name in (*RAIN, *BUCKETS.values()) if name in block]
+    totals = _by_frame(plan.frames, {name: block[name] for name in names})
+    if others := [frame for frame in plan.before if frame and (frame.cycle, frame.time) not in totals]:
+        totals |= _by_frame(others, read_frames(others, names))
+    rain = np.zeros_like(block["RAINNC"])
+    for fallen, frame, last in zip(rain, plan.frames, plan.before, strict=True):
+        if not last:
+            fallen += np.nan if frame.lead else 0
+            continue
+        now, then = totals[frame.cycle, frame.time], totals[last.cycle, last.time]
+        gain = {
+            name: now[name] - (_follow(then[name], last, frame) if plan.moving else then[name])
+            for name in names
+        }
+        for name in filter(gain.__contains__, RAIN):
+            fallen += gain[name]
+            if name in BUCKETS and (bucket_mm := frame.scan.setup.bucket_mm):
+                fallen += bucket_mm * gain.get(BUCKETS[name], gain[name] < -ROUNDING_MM)
+    return np.maximum(rain, 0, out=rain)
 
 
-def _accumulated(frames: Sequence[Frame], block: dict[str, Field]) -> NDArray[Any]:
-    total = np.zeros(block["RAINNC"].shape)
-    bucket_mm = np.reshape([frame.scan.setup.bucket_mm for frame in frames], (-1, 1, 1))
-    for name in filter(block.__contains__, (*RAIN, *BUCKETS)):
-        total += block[name] * bucket_mm if name in BUCKETS else block[name]
-    return total
+def _by_frame(frames: Sequence[Frame], block: dict[str, Field]) -> dict[tuple[int, int], dict[str, Field]]:
+    return {
+        (frame.cycle, frame.time): {name: values[row] for name, values in block.items()}
+        for row, frame in enumerate(frames)
+    }
 
 
 def _follow(field: Field, source: Frame, target: Frame) -> Field:
@@ -157,14 +160,3 @@ def _follow(field: Field, source: Frame, target: Frame) -> Field:
     across, up = source.grid.offset(target.grid)
     rows, columns = np.indices(field.shape)
     return bilinear(field, columns + round(across), rows + round(up))
-
-
-def sample_wind(plan: Plan, lat: ArrayLike, lon: ArrayLike) -> tuple[Field, Field]:
-    """Eastward and northward wind at places, as (time, place), with NaN outside the domain."""
-    samples, count = [], 1 if plan.moving else max(VALUES_AT_ONCE // math.prod(plan.grid.shape), 1)
-    for start in range(0, len(plan.frames), count):
-        frames = plan.frames[start : start + count]
-        wind = rotate(plan, frames, *read_frames(frames, WIND).values())
-        samples.append(bilinear(np.stack(wind), *frames[0].grid.locate(lat, lon)))
-    eastward, northward = np.concatenate(samples, axis=1)
-    return eastward, northward

@@ -9,7 +9,7 @@ import numpy as np
 from stormscale.errors import InputError
 from stormscale.geo.sphere import Field
 from stormscale.readers.wrf.convert import read_frames, rotate
-from stormscale.readers.wrf.fields import WIND, WIND_NAMES
+from stormscale.readers.wrf.fields import UNITS, WIND, WIND_NAMES
 from stormscale.readers.wrf.opening import open_netcdf
 from stormscale.readers.wrf.plan import Plan
 
@@ -52,8 +52,8 @@ def _describe(plan: Plan, name: str) -> Extra:
         variable = dataset.variable(name)
         sizes = dict(zip(dataset.dimensions(name), variable.shape, strict=True))
         attributes = {
-            ours: str(variable.attributes.get(theirs, ""))
-            for ours, theirs in (("long_name", "description"), ("units", "units"))
+            "long_name": str(variable.attributes.get("description", "")),
+            "units": UNITS.get(name) or str(variable.attributes.get("units", "")),
         }
     sizes = {axis: size for axis, size in sizes.items() if axis.lower() not in ("time", "xtime")}
     shape = tuple(size - (axis in STAGGERED) for axis, size in sizes.items())
@@ -67,14 +67,12 @@ def _describe(plan: Plan, name: str) -> Extra:
     return Extra({name: attributes}, dimensions, shape, {name: tuple(axis in STAGGERED for axis in sizes)})
 
 
-def read_extra(plan: Plan, part: slice, extra: Extra) -> dict[str, Field]:
-    frames, fields = plan.frames[part], []
+def read_extra(plan: Plan, extra: Extra) -> dict[str, Field]:
+    fields = []
     for name, staggered in extra.staggering.items():
-        values = read_frames(frames, [name], tuple(np.add(extra.shape, staggered).tolist()))[name]
+        values = read_frames(plan.frames, [name], tuple(np.add(extra.shape, staggered).tolist()))[name]
         for axis in np.flatnonzero(staggered) + 1:
             faces = np.moveaxis(values, axis, 0)
             values = np.moveaxis((faces[:-1] + faces[1:]) / 2, 0, axis)
         fields.append(values)
-    return dict(
-        zip(extra.attributes, rotate(plan, frames, *fields) if len(fields) == 2 else fields, strict=True)
-    )
+    return dict(zip(extra.attributes, rotate(plan, *fields) if len(fields) == 2 else fields, strict=True))

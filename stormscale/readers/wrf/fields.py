@@ -29,6 +29,19 @@ GROUND = {
 
 # Accumulated since the cycle began, but for what has tipped into the buckets that I_RAINC and I_RAINNC count.
 RAIN = "RAINC", "RAINNC", "RAINSH"
-BUCKETS = "I_RAINC", "I_RAINNC"
+BUCKETS = {"RAINC": "I_RAINC", "RAINNC": "I_RAINNC"}
 
-SOURCES = (*POSITIONS, *WIND, *(field.source for field in (WEATHER | GROUND).values()), *RAIN, *BUCKETS)
+# A file that states other units for these is converted.
+UNITS = {
+    **dict.fromkeys((*WIND, "U", "V"), "m s-1"),
+    **dict.fromkeys(RAIN, "mm"),
+    **{field.source: field.units for field in (*WEATHER.values(), GROUND["surface_altitude"])},
+}
+
+SOURCES = (
+    *POSITIONS,
+    *WIND,
+    *(field.source for field in (WEATHER | GROUND).values()),
+    *RAIN,
+    *BUCKETS.values(),
+)

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import h5py
+import hdf5plugin  # noqa: F401 (it teaches HDF5 zstd, bzip2 and blosc)
 import numpy as np
 from numpy.typing import NDArray
 
@@ -60,7 +61,15 @@ class Hdf(NetCdf):
     def stored(self, wanted: Mapping[str, range | None]) -> list[NDArray[Any]]:
         arrays = []
         for name, steps in wanted.items():
-            values = np.asarray(self._dataset(name)[slice(steps.start, steps.stop) if steps else ()])
+            try:
+                values = np.asarray(self._dataset(name)[slice(steps.start, steps.stop) if steps else ()])
+            except OSError:
+                if all(map(h5py.h5z.filter_avail, self._dataset(name).filter_ids)):
+                    raise
+                raise InputError(
+                    f"{self.url}: {name} is compressed in a way that cannot be read here. "
+                    "Convert the file with `nccopy -F none -d 2`."
+                ) from None
             if steps and len(values) < len(steps):
                 raise UnfinishedError(f"{self.url}: {name} lacks the last frames. Let WRF finish the file.")
             arrays.append(values)

@@ -1,10 +1,11 @@
 """The few bytes of a NetCDF file that are needed, from a disk or from S3."""
 
-import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from stormscale import storage
 from stormscale.errors import InputError
+from stormscale.readers.tables.units import conversion
+from stormscale.readers.wrf.fields import RAIN, UNITS
 from stormscale.storage import File
 
 Span = tuple[int, int]
@@ -67,23 +70,32 @@ class NetCdf(ABC):
         return float(f"{value:.7g}") if isinstance(value, int | float) else np.nan
 
     def read(self, names: Sequence[str], frames: range, rank: int = 2) -> list[NDArray[Any]]:
-        """Unpacked values as (frame, ...). A variable with only a frame's `rank` gets one frame."""
+        """Values as (frame, ...), in WRF's units. A variable with only a frame's `rank` gets one frame."""
         variables = {name: self.variable(name) for name in names}
         wanted = {name: frames if len(found.shape) > rank else None for name, found in variables.items()}
         return [
-            _unpack(values if wanted[name] else values[np.newaxis], variables[name].attributes)
+            self.decode(name, values if wanted[name] else values[np.newaxis], variables[name].attributes)
             for name, values in zip(names, self.stored(wanted), strict=True)
         ]
 
-
-def _unpack(stored: NDArray[Any], attributes: Mapping[str, Any]) -> NDArray[Any]:
-    values = stored
-    if "scale_factor" in attributes or "add_offset" in attributes:
-        values = stored * np.float64(attributes.get("scale_factor", 1)) + attributes.get("add_offset", 0)
-    for code in "_FillValue", "missing_value":
-        if code in attributes:
-            values = np.where(np.isin(stored, attributes[code]), np.nan, values)
-    return values
+    def decode(self, name: str, stored: NDArray[Any], attributes: Mapping[str, Any]) -> NDArray[Any]:
+        """Unpack, mask and convert."""
+        values = stored
+        if "scale_factor" in attributes or "add_offset" in attributes:
+            values = stored * np.float64(attributes.get("scale_factor", 1)) + attributes.get("add_offset", 0)
+        for code in "_FillValue", "missing_value":
+            if code in attributes:
+                values = np.where(np.isin(stored, attributes[code]), np.nan, values)
+        if name not in UNITS or (stated := str(attributes.get("units", "")).strip(" -")) in ("", UNITS[name]):
+            return values
+        # Early versions of WRF wrote `m s{-1}`, and a millimetre of rain is a kilogram on a square metre.
+        plain = re.sub("[{}]", "", stated)
+        if not (found := conversion(plain, UNITS[name]) or (name in RAIN and conversion(plain, "kg m-2"))):
+            raise InputError(
+                f"{self.url}: {name} is in {stated!r}, which cannot be converted to {UNITS[name]}. "
+                "Convert it, or correct its units attribute."
+            )
+        return values * found.scale + found.offset
 
 
 @contextmanager
@@ -93,11 +105,8 @@ def byte_reader(file: File) -> Iterator[ReadSpans]:
         if storage.is_remote(file.url):
             yield _RemoteReader(file)
         else:
-            descriptor = os.open(file.url, os.O_RDONLY)
-            try:
-                yield lambda spans: [os.pread(descriptor, end - start, start) for start, end in spans]
-            finally:
-                os.close(descriptor)
+            with Path(file.url).open("rb", buffering=0) as stream:
+                yield lambda spans: [stream.read(end - stream.seek(start)) for start, end in spans]
     except FileNotFoundError:
         raise UnreachableError(
             f"{file.url} has gone since it was listed, or a worker cannot see it."

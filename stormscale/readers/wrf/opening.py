@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from stormscale.errors import InputError
 from stormscale.readers.wrf import classic
+from stormscale.readers.wrf.hdf import open_hdf
 from stormscale.readers.wrf.netcdf import ForeignError, NetCdf, UnfinishedError, byte_reader
 from stormscale.storage import File
 
@@ -30,8 +31,6 @@ def open_netcdf(file: File) -> Iterator[NetCdf]:
         if header:
             yield classic.Classic(file, header, read)
         elif block.startswith(HDF_SIGNATURE):
-            from stormscale.readers.wrf.hdf import open_hdf
-
             with open_hdf(file, read) as dataset:
                 yield dataset
         else:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from pyproj.exceptions import ProjError
 
 from stormscale.errors import InputError
 from stormscale.geo.grid import Grid
@@ -19,7 +20,7 @@ from stormscale.storage import File
 MAX_CELLS = 2500 * 2500
 VALUES_AT_ONCE = 2**21
 FITTED_SIDE = 48  # The fit looks at about this many rows and columns.
-MISFIT_CELLS, MISFIT_M = 0.05, 30.0
+RESIDUAL_CELLS, RESIDUAL_M = 0.05, 30.0
 
 
 class _Map(NamedTuple):
@@ -73,11 +74,14 @@ def frame_grids(dataset: NetCdf, shape: tuple[int, int], frames: int, geo: File 
             f"{dataset.url} has {shape[0]:,} × {shape[1]:,} cells, and a grid must have from 2 × 2 to "
             f"{MAX_CELLS:,}. Cut it differently."
         )
-    for names in POSITIONS.items():
-        if names[0] in dataset and names[1] in dataset:
-            return _fit_frames(dataset, names, shape, frames)
-    if not geo:
-        return [_stated_grid(dataset, shape)] * frames
+    try:
+        for names in POSITIONS.items():
+            if names[0] in dataset and names[1] in dataset:
+                return _fit_frames(dataset, names, shape, frames)
+        if not geo:
+            return [_stated_grid(dataset, shape)] * frames
+    except ProjError:
+        raise _off_the_map(dataset, "its cells") from None
     grid, stated = _geo_grid(geo, shape)
     if abs(dataset.number("DX") / stated.dx - 1) > 0.01:
         raise InputError(f"{geo.url} has another DX than {dataset.url}. Name the geo_em file of its domain.")
@@ -110,11 +114,15 @@ def _fit_frames(dataset: NetCdf, names: tuple[str, str], shape: tuple[int, int],
             _fit(stated, shape, *map(np.ndarray.tobytes, frame)) for frame in zip(lat, lon, strict=True)
         ]
     if not all(grids):
-        raise InputError(
-            f"{dataset.url}: {' and '.join(names)} do not lie on the map that its attributes describe "
-            "(MAP_PROJ, TRUELAT1, TRUELAT2, STAND_LON, DX). It is damaged or was regridded."
-        )
+        raise _off_the_map(dataset, " and ".join(names))
     return [grid for grid in grids if grid] * (frames // count)
+
+
+def _off_the_map(dataset: NetCdf, what: str) -> InputError:
+    return InputError(
+        f"{dataset.url}: {what} do not lie on the map that its attributes describe "
+        "(MAP_PROJ, TRUELAT1, TRUELAT2, STAND_LON, DX). It is damaged or was regridded."
+    )
 
 
 def _fitted_cells(shape: tuple[int, int]) -> tuple[slice, slice]:
@@ -141,13 +149,13 @@ def _fit(stated: _Map, shape: tuple[int, int], lat_bytes: bytes, lon_bytes: byte
         dx = _spacing(np.diff(x) / np.diff(columns), stated.dx / projection.unit_m)
         dy = _spacing(np.diff(y, axis=0) / np.diff(rows, axis=0), stated.dy / projection.unit_m)
         x0, y0 = _median(x - dx * columns), _median(y - dy * rows)
-        misfit = _median(np.hypot(x - dx * columns - x0, y - dy * rows - y0)) * projection.unit_m
-    is_good = dx and dy and misfit < max(MISFIT_CELLS * stated.dx, MISFIT_M)
+        residual = _median(np.hypot(x - dx * columns - x0, y - dy * rows - y0)) * projection.unit_m
+    is_good = dx and dy and residual < max(RESIDUAL_CELLS * stated.dx, RESIDUAL_M)
     return Grid(projection, shape, x0, y0, dx, dy) if is_good else None
 
 
 def _median(values: Field) -> float:
-    """numpy's own imports the masked arrays, which takes as long as reading a storm."""
+    """One of the values. NaN counts as the largest."""
     return float(np.partition(values.ravel(), values.size // 2)[values.size // 2])
 
 

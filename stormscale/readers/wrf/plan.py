@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from stormscale.errors import InputError
 from stormscale.geo.grid import Grid
+from stormscale.readers.wrf.fields import BUCKETS
 from stormscale.readers.wrf.netcdf import UnfinishedError
 from stormscale.readers.wrf.scan import Scan
 from stormscale.readers.wrf.times import HOUR, spell
@@ -38,12 +39,14 @@ class Plan:
 
     `before` holds the frame one step before each in its own cycle, if there is one, to difference rain.
     `twins` are frames that repeat a chosen one and must equal it. `fields` are those that all files have.
+    `grid` is that of the first frame, and of all unless the nest is `moving`.
     """
 
     frames: list[Frame]
     before: list[Frame | None]
     twins: list[tuple[Frame, Frame]]
     fields: frozenset[str]
+    grid: Grid
     moving: bool
     notices: list[str]
 
@@ -51,10 +54,9 @@ class Plan:
     def times(self) -> list[int]:
         return [frame.time for frame in self.frames]
 
-    @property
-    def grid(self) -> Grid:
-        """That of the first frame, and of all unless the nest is `moving`."""
-        return self.frames[0].grid
+    def __getitem__(self, part: slice) -> Plan:
+        """All that it takes to read some of the frames."""
+        return replace(self, frames=self.frames[part], before=self.before[part], twins=[])
 
 
 Cycles = dict[int, dict[int, list[Frame]]]
@@ -94,9 +96,8 @@ def make_plan(scans: Sequence[Scan], spin_up_hours: float | None) -> Plan:
         for copy in cycles[frame.cycle][frame.time][1:]
         if copy.scan.setup.restart == frame.scan.setup.restart
     ]
-    return Plan(
-        frames, [earlier[frame.cycle].get(frame.time) for frame in frames], twins, fields, moving, notices
-    )
+    before = [earlier[frame.cycle].get(frame.time) for frame in frames]
+    return Plan(frames, before, twins, fields, frames[0].grid, moving, notices)
 
 
 def physics_differences(first: Mapping[str, int], second: Mapping[str, int]) -> str:
@@ -134,8 +135,9 @@ def _apart(first: Scan, second: Scan, cause: str) -> InputError:
 def _by_cycle(scans: Sequence[Scan]) -> Cycles:
     """Frames by cycle and by time, both ascending. The copy to use comes first."""
     earliest = min(min(scan.times) for scan in scans)
+    late = _late_starts(scans)
     frames = [
-        Frame(time, scan.setup.cycle or earliest, scan, position)
+        Frame(time, late.get(scan.setup.cycle) or scan.setup.cycle or earliest, scan, position)
         for scan in scans
         for position, time in enumerate(scan.times)
     ]
@@ -143,6 +145,16 @@ def _by_cycle(scans: Sequence[Scan]) -> Cycles:
     for frame in sorted(frames, key=_precedence):
         cycles[frame.cycle][frame.time].append(frame)
     return cycles
+
+
+def _late_starts(scans: Sequence[Scan]) -> dict[int | None, int]:
+    """When a nest began, by the start of its parent's run. Its spin-up counts from then."""
+    firsts = {scan.setup.cycle: scan for scan in sorted(scans, key=lambda scan: -min(scan.times))}
+    return {
+        cycle: scan.setup.restart
+        for cycle, scan in firsts.items()
+        if scan.cold_start and scan.setup.domain != 1 and scan.setup.restart == min(scan.times)
+    }
 
 
 def _precedence(frame: Frame) -> tuple[int, int, bool, int]:
@@ -205,6 +217,12 @@ def _remarks(
         yield "The nest moves, so lat and lon change with time."
     if partial := sorted({name for scan in scans for name in scan.setup.fields} - fields):
         yield f"Left out {', '.join(partial)}, which only some files have."
+    uncounted = [counter for name, counter in BUCKETS.items() if name in fields and counter not in fields]
+    if uncounted and (bucket_mm := max(scan.setup.bucket_mm for scan in scans)):
+        yield (
+            f"BUCKET_MM is {bucket_mm:g} and the files lack {' and '.join(uncounted)}, so a drop in rain "
+            f"is taken as one full bucket. Over {bucket_mm:g} mm between two frames would come out too low."
+        )
     if not all(scan.setup.cycle for scan in scans):
         yield "Some files do not say when their run began, so leads count from the first frame."
     if missing := gaps([frame.time for frame in frames]):

@@ -4,12 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from stormscale import storage
 from stormscale.errors import InputError, suggestion
 from stormscale.geo.grid import Grid
-from stormscale.readers.wrf.fields import SOURCES, WIND
+from stormscale.readers.wrf.fields import RAIN, SOURCES, WIND
 from stormscale.readers.wrf.netcdf import ForeignError, NetCdf, UnfinishedError, UnreachableError, in_parallel
 from stormscale.readers.wrf.opening import open_netcdf
 from stormscale.readers.wrf.placing import frame_grids
@@ -32,7 +30,7 @@ PHYSICS = (
 
 _NOT_OUTPUT = re.compile("GEOGRID|METGRID|REAL_EM|NDOWN|OBSGRID")
 _OTHER_NAME = re.compile(
-    r"^(wrf(bdy|input|lowinp|rst)|geo_em|met_em)|\.(md5|sha\d*|json|txt|log|cdl|png|done|xml)$"
+    r"^(wrf(bdy|input|lowinp|outready|rst)|geo_em|met_em)|\.(md5|sha\d*|json|txt|log|cdl|png|done|xml)$"
 )
 _DOMAIN_NAME = re.compile(r"(?<![a-z0-9])d(\d\d)(?!\d)", re.IGNORECASE)
 
@@ -65,7 +63,10 @@ class Setup(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """A sound file, with a time and a grid for each frame. `calm` frames precede any 10 m wind."""
+    """A sound file, with a time and a grid for each frame. `calm` frames precede any 10 m wind.
+
+    With `cold_start` it holds the very first frame of its domain, and not merely that of a restart.
+    """
 
     file: File
     setup: Setup
@@ -73,6 +74,7 @@ class Scan(NamedTuple):
     grids: tuple[Grid, ...]
     calm: tuple[int, ...]
     growing: bool
+    cold_start: bool
 
 
 class Rejected(NamedTuple):
@@ -126,21 +128,21 @@ def _scan_file(file: File, request: Request) -> Scan | Rejected:
 def _fault(file: File, error: InputError, request: Request) -> Fault:
     """Where the content cannot say whether a file was meant to be read, its name must."""
     fault, name = _FAULTS.get(type(error), "damaged"), file_name(file).lower()
-    if _OTHER_NAME.search(name) or (request.domain and _named_domain(name) not in (None, request.domain)):
+    if _OTHER_NAME.search(name) or (request.domain and named_domain(name) not in (None, request.domain)):
         return "foreign"
     if isinstance(error, ForeignError):
         return "damaged" if "wrfout" in name else "foreign"
     return "foreign" if not file.size and "wrfout" not in name and not name.endswith(".nc") else fault
 
 
-def _named_domain(name: str) -> int | None:
+def named_domain(name: str) -> int | None:
     named = _DOMAIN_NAME.search(name)
     return int(named[1]) if named else None
 
 
 def _domain(dataset: NetCdf) -> int | None:
     stated = dataset.attributes.get("GRID_ID")
-    return stated if isinstance(stated, int) else _named_domain(dataset.url.rpartition("/")[2])
+    return stated if isinstance(stated, int) else named_domain(dataset.url.rpartition("/")[2])
 
 
 def _other_kind(dataset: NetCdf, request: Request) -> str | None:
@@ -166,11 +168,31 @@ def _scan(file: File, dataset: NetCdf, request: Request) -> Scan:
             raise ForeignError(f"{file.url} has no variable {name}. {suggestion(name, dataset.names())}")
     times = frame_times(dataset)
     shape = _mass_shape(dataset, WIND if has_wind else request.variables, len(times))
+    _check_joined(dataset, shape)
     grids = frame_grids(dataset, shape, len(times), request.geo)
     setup = _setup(dataset, fields, min(times))
     starts = [index for index, time in enumerate(times) if has_wind and time in (setup.cycle, setup.restart)]
-    calm = [index for index in starts if not np.any(dataset.read(WIND, range(index, index + 1)))]
-    return Scan(file, setup, times, tuple(grids), tuple(calm), dataset.growing)
+
+    def is_zero(names: Sequence[str], index: int) -> bool:
+        return not any(values.any() for values in dataset.read(names, range(index, index + 1)))
+
+    calm = tuple(index for index in starts if is_zero(WIND, index))
+    cold_start = any(is_zero([name for name in RAIN if name in fields], index) for index in calm)
+    return Scan(file, setup, times, tuple(grids), calm, dataset.growing, cold_start)
+
+
+def _check_joined(dataset: NetCdf, shape: tuple[int, int]) -> None:
+    """A cut file has the patch of the whole domain, and a joined one has more cells than its patch."""
+    patch, whole = [], []
+    for axis in "SOUTH-NORTH", "WEST-EAST":
+        first, last = (dataset.number(f"{axis}_PATCH_{end}_UNSTAG") for end in ("START", "END"))
+        patch.append(last - first + 1)
+        whole.append(dataset.number(f"{axis}_GRID_DIMENSION") - 1)
+    if tuple(patch) == shape and (patch[0] < whole[0] or patch[1] < whole[1]):
+        raise InputError(
+            f"{dataset.url} holds one processor's part of the domain, as WRF splits its output with "
+            "io_form_history = 102. Join the parts first, with WRF's joiner program."
+        )
 
 
 def _mass_shape(dataset: NetCdf, names: Sequence[str], frames: int) -> tuple[int, int]:

@@ -2,23 +2,20 @@
 
 import logging
 from dataclasses import dataclass, field
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stormscale.errors import InputError
+from stormscale.features.cases import Split
 from stormscale.features.splits import split_storms
+from stormscale.stages.features.tasks import StudyInputs, store_domain, store_rows, store_storm, store_tables
+from stormscale.stages.ingest.stage import Archive
 from stormscale.stages.inputs.stage import make_here, reports
 from stormscale.stages.job import Job, Step
-from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Key, Result, fingerprint
-
-if TYPE_CHECKING:
-    from stormscale.features.cases import Split
-    from stormscale.stages.ingest.stage import Archive
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -36,35 +33,32 @@ def run(job: Job, study: Result, archive: Archive) -> Features:
     """Make the features of the storms whose runs, fixes or reports are new."""
     assert job.pipeline.storms
     stores = dict(sorted(archive.stores.items()))
-    if not stores:
-        raise InputError("No storm has a usable WRF run. `stormscale check` says why.")
     stations = reports(job)
     first = next(iter(stores.values()))
     sources = first.key, stations.digests["stations.parquet"], study.summary["agency"]
-    domain = make_here(
-        job, _key("domain", *sources), _task, "store_domain", first, stations, study.summary["agency"]
-    )
+    domain = make_here(job, _key("domain", *sources), store_domain, first, stations, study.summary["agency"])
 
     key = _key("rows", study.key, stations.key, domain.digests, [store.key for store in stores.values()])
-    rows = make_here(job, key, _task, "store_rows", study, stations, domain, stores)
+    rows = make_here(job, key, store_rows, study, stations, domain, stores)
     usable = rows.summary["storms"]
     if not usable:
         raise InputError("\n".join(["No storm can be used.", *rows.summary["set_aside"].values()]))
     spans = {storm: (about["start"], about["end"]) for storm, about in usable.items()}
     splits, notices = split_storms(spans, job.pipeline.storms)
 
+    inputs = StudyInputs(domain, rows)
     steps = [
         Step(
             _key(storm, stores[storm].key, domain.digests, usable[storm]["fingerprint"]),
-            _task,
-            ("store_storm", storm, stores[storm], domain, rows),
+            store_storm,
+            (stores[storm], inputs),
         )
         for storm in splits
     ]
-    storms = dict(zip(splits, job.make("features", steps, job.cluster.compute), strict=True))
+    storms = dict(zip(splits, job.make_from_graphs("features", steps), strict=True))
     notices += [notice for result in (study, stations, domain, rows) for notice in result.summary["notices"]]
     key = _key("tables", [storm.key for storm in storms.values()], splits, rows.key, notices)
-    tables = make_here(job, key, _task, "store_tables", domain, storms, splits, stations, rows, notices)
+    tables = make_here(job, key, store_tables, domain, storms, splits, stations, rows, notices)
     for notice in tables.summary["notices"]:
         log.warning("%s", notice)
     return Features(domain, storms, splits, tables, rows.summary["set_aside"])
@@ -72,8 +66,3 @@ def run(job: Job, study: Result, archive: Archive) -> Features:
 
 def _key(name: str, *ingredients: Any) -> Key:
     return Key("features", name, fingerprint(VERSION, *ingredients))
-
-
-def _task(folder: Folder, builder: str, *arguments: Any) -> Any:
-    """The builders need pandas and Zarr, which a run with nothing to do should not wait for."""
-    return getattr(import_module("stormscale.stages.features.tasks"), builder)(folder, *arguments)

@@ -2,44 +2,44 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from stormscale.cluster.graphs import Scheduler
 from stormscale.errors import InputError
-from stormscale.features.cases import Split
+from stormscale.features.cases import Domain, Split
 from stormscale.features.diagnosis import diagnose
-from stormscale.features.drivers import hourly_frames, make_drivers, usable_hours
-from stormscale.features.summaries import characteristics, station_coverage, station_pairs, verification
+from stormscale.features.drivers import hourly_frames, usable_hours
+from stormscale.features.summaries import characteristics, station_coverage, verification
 from stormscale.geo.grid import Grid
-from stormscale.geo.interpolation import bilinear
-from stormscale.stages.inputs.sections import NO_REPORTS, locate_stations
-from stormscale.workspace.cases import load_domain
+from stormscale.geo.sampling import COMPONENTS
+from stormscale.readers.wrf.fields import GROUND
+from stormscale.stages.features.storms import make_domain, storm_features
+from stormscale.stages.ingest.storms import frame_times
+from stormscale.stages.inputs.sections import NO_REPORTS
+from stormscale.workspace.cases import STORE, load_domain, load_grid, save_case, save_domain
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
-from stormscale.workspace.stores import TIME_ATTRIBUTES, Writer, chunk_shape, open_group
-from stormscale.workspace.versions import stamp
+from stormscale.workspace.stores import in_blocks, open_store
 
 HOUR = pd.Timedelta(hours=1)
-DIMENSIONS = ("time", "component", "y", "x")
 
 
 def store_domain(folder: Folder, store: Result, reports: Result, agency: str) -> dict[str, Any]:
     """The grid, its surface and the stations inside it."""
-    grid, arrays = Grid.from_json(store.summary["grid"]), _arrays(store)
-    stations, notices = locate_stations(reports.read_table("stations.parquet"), grid)
-    terrain = arrays["surface_altitude"][:] if "surface_altitude" in arrays else np.zeros(grid.shape)
-    land = arrays["land_binary_mask"][:] > 0.5 if "land_binary_mask" in arrays else terrain > 0
-    if "surface_altitude" not in arrays:
-        notices.append("The WRF files have no terrain (HGT), so the surrogate must learn it from the wind.")
-    folder.write_json("grid.json", grid.to_json())
-    folder.write_arrays("surface.safetensors", {"terrain_m": terrain.astype(np.float32), "land": land})
-    folder.write_table("stations.parquet", stations)
+    grid = Grid.from_json(store.summary["grid"])
+    domain, notices = make_domain(
+        grid, open_store(store / STORE, GROUND), reports.read_table("stations.parquet")
+    )
+    save_domain(folder, grid, domain)
     described = {
         "shape": grid.shape,
         "spacing_km": grid.spacing_m / 1000,
-        "stations": list(stations["station"]),
+        "stations": list(domain.stations["station"]),
     }
     return {"agency": agency, "notices": notices} | described
 
@@ -56,7 +56,7 @@ def store_rows(
     storms, set_aside, notices, used = {}, {}, [], np.zeros(len(reported), bool)
     for storm, store in stores.items():
         try:
-            hours, remarks = usable_hours(storm, _run_hours(store), fixes.get(storm))
+            hours, remarks = usable_hours(storm, hourly_frames(frame_times(store)).index, fixes.get(storm))
         except InputError as error:
             set_aside[storm] = str(error)
             notices.append(f"Set aside: {error}")
@@ -73,35 +73,28 @@ def store_rows(
     return {"storms": storms, "set_aside": set_aside, "notices": notices}
 
 
-def store_storm(
-    folder: Folder, storm: str, store: Result, stored_domain: Result, rows: Result
-) -> dict[str, Any]:
-    """One storm's drivers, and WRF's wind at the whole hours: on the grid, and at the stations."""
-    domain, arrays, about = load_domain(stored_domain), _arrays(store), rows.summary["storms"][storm]
-    frames = hourly_frames(arrays["time"][:]).loc[about["start"] : about["end"]]
-    tracks = rows.read_table("tracks.parquet")
-    drivers = make_drivers(
-        tracks[tracks["storm"] == storm], rows.read_table("reports.parquet"), domain, frames.index
-    )
-    seconds = drivers.times.as_unit("s").asi8
+@dataclass(frozen=True)
+class StudyInputs:
+    """What every storm's features are made from. It is read once, and only if some storm is new."""
 
-    writer, shape = Writer(folder / "wind.zarr"), (len(frames), 2, *domain.lat.shape)
-    writer.add("time", ("time",), seconds, TIME_ATTRIBUTES)
-    writer.declare(
-        "wind", DIMENSIONS, shape, np.float32, {"units": "m s-1", "components": "eastward northward"}
-    )
-    at_stations, block = [], chunk_shape(DIMENSIONS, shape)[0]
-    for start in range(0, len(frames), block):
-        picked = frames.to_numpy()[start : start + block]
-        wind = np.stack([arrays[name].oindex[picked] for name in ("eastward_wind", "northward_wind")], axis=1)
-        writer.write("wind", start, wind)
-        at_stations.append(bilinear(wind, domain.stations["x"], domain.stations["y"]))
-    writer.finish(stamp("store"))
+    domain: Result
+    rows: Result
 
-    folder.write_table("track.parquet", drivers.track)
-    folder.write_arrays("hours.safetensors", {"time": seconds, "observed": drivers.observed})
-    folder.write_table("pairs.parquet", station_pairs(drivers, domain.stations, np.concatenate(at_stations)))
-    return {"hours": len(frames), "characteristics": characteristics(drivers)}
+    @cached_property
+    def loaded(self) -> tuple[Grid, Domain, pd.DataFrame, pd.DataFrame]:
+        tracks, reports = (self.rows.read_table(f"{name}.parquet") for name in ("tracks", "reports"))
+        return load_grid(self.domain), load_domain(self.domain), tracks, reports
+
+
+def store_storm(folder: Folder, scheduler: Scheduler, store: Result, inputs: StudyInputs) -> dict[str, Any]:
+    """One storm's drivers, and WRF's wind at the stations."""
+    grid, domain, tracks, reports = inputs.loaded
+    wind = in_blocks(open_store(store / STORE, COMPONENTS))
+    fixes = tracks[tracks["storm"] == store.key.name]
+    storm = storm_features(scheduler, store.key.name, wind, frame_times(store), grid, domain, fixes, reports)
+    folder.write_table("pairs.parquet", storm.pairs)
+    summary = save_case(folder, storm.drivers, storm.frames, store, grid)
+    return summary | {"characteristics": characteristics(storm.drivers)}
 
 
 def store_tables(
@@ -145,14 +138,6 @@ def _track_table(storm: str, features: Result) -> pd.DataFrame:
     run = features.summary["characteristics"]
     track = track.assign(storm=storm, in_run=(track.index >= run["start"]) & (track.index <= run["end"]))
     return track.tz_localize("UTC").reset_index()
-
-
-def _arrays(store: Result) -> Any:
-    return open_group(store / "wind.zarr")
-
-
-def _run_hours(store: Result) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(hourly_frames(_arrays(store)["time"][:]).index)
 
 
 def _digest(*tables: pd.DataFrame) -> str:

@@ -49,7 +49,7 @@ class Arrival:
     def is_recent(self, *files: File) -> bool:
         return self._minutes > 0 and any(file.modified > self._settled for file in files)
 
-    def doubt(
+    def reason_to_wait(
         self, storm: str, scans: Sequence[Scan], extents: Mapping[str, Extent], *, is_first_run: bool
     ) -> str | None:
         """Why more is likely to come of a storm that has recent files."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stormscale.errors import listing
 from stormscale.geo.grid import Grid
@@ -33,8 +34,6 @@ def storm_notices(stores: Iterable[Result]) -> list[str]:
 def compare(
     folder: Folder, stores: Mapping[str, Result], study: Result, notices: list[str]
 ) -> dict[str, Any]:
-    import pandas as pd
-
     tracks = by_storm(candidates(study))
     table = pd.DataFrame([_row(store, tracks[storm]) for storm, store in stores.items()])
     folder.write_table("storms.parquet", table)

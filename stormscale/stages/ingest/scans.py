@@ -1,83 +1,56 @@
-"""What every file of the archive holds, remembered in the workspace so that each is scanned once."""
+"""Scanning an archive's files."""
 
-import json
-import math
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from itertools import batched
 
-from stormscale import storage
-from stormscale.cluster.tasks import Task
-from stormscale.geo.grid import Grid
-from stormscale.readers.wrf.scan import Rejected, Request, Scan, Setup, file_name, scan_files
-from stormscale.stages.job import Job
+import dask
+
+from stormscale.cluster.cluster import Cluster
+from stormscale.cluster.graphs import Scheduler, open_scheduler
+from stormscale.progress import progress
+from stormscale.readers.wrf.scan import Rejected, Request, Scan, Setup, scan_files
 from stormscale.storage import File
 from stormscale.workspace.results import fingerprint
+from stormscale.workspace.wrf_files import WrfFiles
 
-VERSION = 1
-FILES_PER_TASK, FEWEST_TASKS = 100, 8
-
-Scans = dict[str, Scan | Rejected]
-
-
-def scan_archive(job: Job, files: Sequence[File], request: Request) -> list[Scan | Rejected]:
-    url, key = f"{job.pipeline.workspace}/wrf-files.json", fingerprint(VERSION, request)
-    scans = _recall(url, key, files)
-    if new := [file for file in files if file.url not in scans]:
-        size = min(math.ceil(len(new) / FEWEST_TASKS), FILES_PER_TASK)
-        batches = [new[start : start + size] for start in range(0, len(new), size)]
-        tasks = [Task(f"scan {file_name(batch[0])}", scan_files, (batch, request)) for batch in batches]
-        found = job.cluster.compute("Scanning batches of files", tasks, processes=True)
-        scans |= {scan.file.url: scan for batch in found for scan in batch}
-        storage.write_bytes(url, json.dumps(_to_json(key, scans)).encode())
-    return [scans[file.url] for file in files]
+VERSION = 2
+FILES_PER_TASK = 100
 
 
-def _to_json(key: str, scans: Scans) -> dict[str, Any]:
-    """Setups and grids repeat from file to file, so each is written once and referred to by number."""
-    setups: dict[Setup, int] = {}
-    grids: dict[Grid, int] = {}
-    sound, rejected = {}, {}
-    for url, scan in scans.items():
-        if isinstance(scan, Scan):
-            numbers = (
-                setups.setdefault(scan.setup, len(setups)),
-                [grids.setdefault(grid, len(grids)) for grid in scan.grids],
-            )
-            sound[url] = scan.file.size, scan.file.stamp, *numbers, scan.times, scan.calm, scan.growing
-        elif scan.fault != "unreachable":
-            rejected[url] = scan.file.size, scan.file.stamp, scan.fault, scan.reason
-    return {
-        "key": key,
-        "setups": list(setups),
-        "grids": [grid.to_json() for grid in grids],
-        "sound": sound,
-        "rejected": rejected,
-    }
+def scan_archive(
+    cluster: Cluster,
+    files: Sequence[File],
+    request: Request,
+    known: WrfFiles,
+) -> tuple[list[Scan | Rejected], WrfFiles]:
+    """What the files hold, and the record with that in it. Only those that are not `known` are opened."""
+    key = fingerprint(VERSION, request)
+    scans: dict[File, Scan | Rejected] = {}
+    for file in files if known.request == key else ():
+        if row := known.sound.get(file[:3]):
+            scans[file] = Scan(file, Setup(*row[0]), *row[1:])
+        elif row := known.rejected.get(file[:3]):
+            scans[file] = Rejected(file, *row)
+    if new := [file for file in files if file not in scans]:
+        with open_scheduler(cluster) as scheduler:
+            scans |= zip(new, scan_on(scheduler, new, request), strict=True)
+        sound = {file[:3]: found[1:] for file, found in scans.items() if isinstance(found, Scan)}
+        rejected = {
+            file[:3]: found[1:]
+            for file, found in scans.items()
+            if isinstance(found, Rejected) and found.fault != "unreachable"
+        }
+        known = WrfFiles(key, sound, rejected, known.seen | sound.keys())
+    return [scans[file] for file in files], known
 
 
-def _recall(url: str, key: str, files: Sequence[File]) -> Scans:
-    """The scans of those files that have not changed. Losing the record loses only time."""
-    try:
-        saved = json.loads(storage.read_bytes(url))
-    except FileNotFoundError, ValueError:
-        return {}
-    if saved.get("key") != key:
-        return {}
-    setups, grids = (
-        [Setup(*_frozen(setup)) for setup in saved["setups"]],
-        list(map(Grid.from_json, saved["grids"])),
-    )
-    scans: Scans = {}
-    for file in files:
-        if (row := saved["sound"].get(file.url)) and row[:2] == [file.size, file.stamp]:
-            setup, numbers, times, calm, growing = row[2:]
-            scans[file.url] = Scan(
-                file, setups[setup], tuple(times), tuple(grids[n] for n in numbers), tuple(calm), growing
-            )
-        elif (row := saved["rejected"].get(file.url)) and row[:2] == [file.size, file.stamp]:
-            scans[file.url] = Rejected(file, *row[2:])
-    return scans
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def scan_on(scheduler: Scheduler, files: Sequence[File], request: Request) -> list[Scan | Rejected]:
+    """Headers are parsed in Python, so threads on this machine would only contend for the interpreter."""
+    if scheduler.is_local:
+        with progress("Scanning files", len(files)) as advance:
+            return scan_files(files, request, advance)
+    batches = batched(files, FILES_PER_TASK, strict=False)
+    tasks = [dask.delayed(partial(scan_files, batch, request), traverse=False)() for batch in batches]
+    with progress("Scanning batches of files", len(tasks)) as advance:
+        return [scan for batch in scheduler.compute(*tasks, advance=advance) for scan in batch]

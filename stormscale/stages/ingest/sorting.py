@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from stormscale.readers.wrf.scan import Rejected, Scan, describe_foreign, file_name
 from stormscale.readers.wrf.times import parse_time, spell
@@ -15,21 +15,20 @@ from stormscale.storage import File
 from stormscale.tracks import matching
 from stormscale.tracks.matching import DAY, Run
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-# JSON: `runs` has each run's storms by folder, `listed` the study's storms, and `passages` their times.
-Matches = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class Sorting:
-    """`scans` and `rejected` are by storm, `strays` are of no one storm, `sources` are all sound files."""
+    """`scans` and `rejected` are by storm, `strays` are of no one storm, `sources` are all sound files.
+
+    `listed` are the study's storms, and `passages` says when each storm is nearest to the domain.
+    """
 
     scans: dict[str, list[Scan]]
     rejected: dict[str, list[Rejected]]
     strays: list[Rejected]
     sources: set[Source]
+    listed: set[str]
+    passages: dict[str, int]
     notices: list[str]
 
 
@@ -37,7 +36,7 @@ def _folder(file: File) -> str:
     return file.url.rpartition("/")[0]
 
 
-def group_runs(scans: Iterable[Scan | Rejected]) -> dict[Run, list[Scan]]:
+def _group_runs(scans: Iterable[Scan | Rejected]) -> dict[Run, list[Scan]]:
     """The sound files by simulation, wherever they lie."""
     groups = defaultdict(list)
     for scan in scans:
@@ -57,8 +56,8 @@ def _describe(scans: Sequence[Scan]) -> Run:
     return Run(min(times), max(times), float(lat), float(lon), float(radius_km), folders)
 
 
-def match_runs(runs: Sequence[Run], candidates: pd.DataFrame) -> Matches:
-    tracks = matching.by_storm(candidates)
+def sort_files(scans: Sequence[Scan | Rejected], candidates: pd.DataFrame) -> Sorting:
+    runs, tracks = _group_runs(scans), matching.by_storm(candidates)
     matched = [matching.match(run, tracks) for run in runs]
     passages = {
         storm: matching.passage(run, tracks[storm])
@@ -66,16 +65,8 @@ def match_runs(runs: Sequence[Run], candidates: pd.DataFrame) -> Matches:
         for storms in folders.values()
         for storm in storms
     }
-    return {
-        "runs": matched,
-        "passages": passages,
-        "listed": [storm for storm, track in tracks.items() if track.listed],
-    }
-
-
-def sort_files(scans: Sequence[Scan | Rejected], runs: dict[Run, list[Scan]], matches: Matches) -> Sorting:
-    listed = set(matches["listed"])
-    owned, stormless, strays = _assign(runs, matches["runs"], listed)
+    listed = {storm for storm, track in tracks.items() if track.listed}
+    owned, stormless, strays = _assign(runs, matched, listed)
     rejected, foreign = defaultdict(list), []
     for bad in (scan for scan in scans if isinstance(scan, Rejected)):
         if bad.fault == "foreign":
@@ -96,7 +87,7 @@ def sort_files(scans: Sequence[Scan | Rejected], runs: dict[Run, list[Scan]], ma
         notices.append(f"Left out the runs of storms that the study does not list: {', '.join(unlisted)}.")
     wanted = {storm: members for storm, members in owned.items() if storm in listed}
     sources = set(sources_of(scan for members in runs.values() for scan in members))
-    return Sorting(wanted, dict(rejected), strays, sources, notices)
+    return Sorting(wanted, dict(rejected), strays, sources, listed, passages, notices)
 
 
 def _assign(

@@ -1,29 +1,29 @@
 """The ingest stage: one Zarr store for each storm, made only from what is new."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
+import pandas as pd
+
+from stormscale.cluster.cluster import Cluster
 from stormscale.errors import InputError, about
-from stormscale.readers.wrf.scan import make_request
+from stormscale.readers.wrf.scan import Scan, make_request
 from stormscale.settings.wrf import Wrf
 from stormscale.stages.ingest.arrival import Arrival, list_archive
-from stormscale.stages.ingest.ledger import Ledger
+from stormscale.stages.ingest.membership import Membership
 from stormscale.stages.ingest.overview import compare, storm_notices
 from stormscale.stages.ingest.scans import scan_archive
-from stormscale.stages.ingest.sorting import Matches, group_runs, match_runs, sort_files
-from stormscale.stages.ingest.storms import stored_storms
+from stormscale.stages.ingest.selection import Selection
+from stormscale.stages.ingest.sorting import sort_files
+from stormscale.stages.ingest.storms import convert_storm, stored_storms
 from stormscale.stages.inputs.stage import candidates
 from stormscale.stages.job import Job, Step
-from stormscale.tracks.matching import Run
-from stormscale.workspace.folders import Folder
-from stormscale.workspace.results import Key, Result, fingerprint
+from stormscale.workspace.results import Key, Result, Results, fingerprint
+from stormscale.workspace.wrf_files import WrfFiles, load_wrf_files, save_wrf_files
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
-NAMED_REASONS = 10
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -42,55 +42,54 @@ class Archive:
 def run(job: Job, study: Result) -> Archive:
     settings = job.pipeline.wrf
     assert settings
-    ledger = _survey(job, study, settings)
-    made = job.make("Converting storms", ledger.decide(), partial(job.cluster.compute, processes=True))
+    known = load_wrf_files(job.pipeline.workspace)
+    selection, files = select_storms(settings, candidates(study), job.results, job.cluster, known)
+    if files is not known:
+        save_wrf_files(job.pipeline.workspace, files)
+    steps = [
+        Step(key, convert_storm, (plan, tuple(dict.fromkeys(settings.variables)), facts))
+        for key, plan, facts in selection.due.values()
+    ]
+    made = job.make_from_graphs("Converting storms", steps)
     for result in made:
-        ledger.enter(result)
-        if result.summary.get("passing"):
-            job.results.forget(result.key)
-    job.reused.extend(ledger.still_needed())
-    ledger.close()
-    if not ledger.stores:
-        raise InputError(_why_empty(settings, ledger))
-    for notice in ledger.notices + storm_notices(made):
+        selection.enter(result)
+    job.reused.extend(selection.still_needed())
+    selection.close()
+    if not selection.stores:
+        raise InputError(selection.why_empty())
+    for notice in selection.notices + storm_notices(made):
         log.warning("%s", notice)
-    for label, reasons in ("SET ASIDE", ledger.set_aside), ("Waiting for", ledger.waiting):
+    for label, reasons in ("SET ASIDE", selection.set_aside), ("Waiting for", selection.waiting):
         for name, reason in reasons.items():
             log.warning("%s %s", label, about(name, reason))
-    stores = dict(sorted(ledger.stores.items()))
-    ingredients = VERSION, study.key, [store.key for store in stores.values()], ledger.notices
+    stores = dict(sorted(selection.stores.items()))
+    ingredients = VERSION, study.key, [store.key for store in stores.values()], selection.notices
     step = Step(
-        Key("archive", "overview", fingerprint(*ingredients)), compare, (stores, study, ledger.notices)
+        Key("archive", "overview", fingerprint(*ingredients)), compare, (stores, study, selection.notices)
     )
-    return Archive(stores, ledger.set_aside, ledger.waiting, *job.make("Comparing with the tracks", [step]))
+    return Archive(
+        stores, selection.set_aside, selection.waiting, *job.make("Comparing with the tracks", [step])
+    )
 
 
-def _survey(job: Job, study: Result, settings: Wrf) -> Ledger:
-    """Lay what the archive holds now beside what the workspace has made of it."""
+def select_storms(
+    settings: Wrf, fixes: pd.DataFrame, results: Results, cluster: Cluster, known: WrfFiles
+) -> tuple[Selection, WrfFiles]:
+    """Lay what the archive holds now beside what the workspace has made of it, and write nothing."""
     request = make_request(settings.domain, settings.variables, settings.geo)
     files, changing = list_archive(settings.files)
-    scans = scan_archive(job, files, request)
-    runs = group_runs(scans)
-    key = Key("archive", "matches", fingerprint(VERSION, study.key, list(runs)))
-    (matches,) = job.make("Matching runs to storms", [Step(key, _match, (list(runs), study))])
-    geo = request.geo and request.geo.stamp
-    return Ledger(
-        settings,
-        recipe=fingerprint(VERSION, settings.spin_up_hours, request.variables, geo),
-        sorting=sort_files(scans, runs, matches.summary),
-        stored=stored_storms(job.results, matches.summary["listed"]),
-        arrival=Arrival(settings.settle_minutes, files, changing, matches.summary["passages"]),
+    scans, known = scan_archive(cluster, files, request, known)
+    sorting = sort_files(scans, fixes)
+    own = Membership(
+        settings.files, request.domain, [scan for scan in scans if isinstance(scan, Scan)], known.seen
     )
-
-
-def _match(_: Folder, runs: Sequence[Run], study: Result) -> Matches:
-    return match_runs(runs, candidates(study))
-
-
-def _why_empty(settings: Wrf, ledger: Ledger) -> str:
-    sources = ", ".join(settings.files)
-    reasons = [about(*entry) for entry in (ledger.set_aside | ledger.waiting).items()] + ledger.notices
-    if not reasons:
-        return f"{sources}: no file matches. Correct files under [wrf]."
-    more = [f"… and {len(reasons) - NAMED_REASONS} more."] * (len(reasons) > NAMED_REASONS)
-    return "\n  ".join([f"No storm can be ingested from {sources}.", *reasons[:NAMED_REASONS], *more])
+    selection = Selection(
+        settings,
+        recipe=fingerprint(
+            VERSION, settings.spin_up_hours, request.variables, request.geo and request.geo.stamp
+        ),
+        sorting=sorting,
+        stored=stored_storms(results, sorting.listed, own),
+        arrival=Arrival(settings.settle_minutes, files, changing, sorting.passages),
+    )
+    return selection, known

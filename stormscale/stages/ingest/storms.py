@@ -2,18 +2,30 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+import dask.array as da
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
 from stormscale import storage
+from stormscale.cluster.graphs import Scheduler
 from stormscale.errors import InputError
 from stormscale.geo.grid import Grid
+from stormscale.readers.wrf.centre import low_centres
 from stormscale.readers.wrf.netcdf import UnreachableError, in_parallel
 from stormscale.readers.wrf.plan import Plan, physics_differences
 from stormscale.readers.wrf.scan import Scan, file_name
 from stormscale.readers.wrf.times import spell
+from stormscale.stages.conversion import to_dataset
+from stormscale.workspace.cases import STORE
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Key, Result, Results
+from stormscale.workspace.stores import open_store, write_store
+from stormscale.workspace.versions import stamp
 
 STAGE = "ingest"
 
@@ -29,53 +41,84 @@ def stored_sources(store: Result) -> Counter[Source]:
     return Counter(map(tuple, store.summary["sources"]))
 
 
+def frame_times(store: Result) -> NDArray[np.int64]:
+    """In Unix seconds. The summaries of early stores do not have them."""
+    times = (
+        store.summary.get("times") or open_store(store / STORE, ["time"]).indexes["time"].as_unit("s").asi8
+    )
+    return np.array(times)
+
+
 def convert_storm(
-    folder: Folder, plan: Plan, variables: Sequence[str], facts: Mapping[str, Any]
+    folder: Folder, scheduler: Scheduler, plan: Plan, variables: Sequence[str], facts: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Bad values are a result too, so that the same files are not read again night after night."""
-    from stormscale.stages.conversion import write_store
-
     try:
-        centres = write_store(folder / "wind.zarr", plan, variables)
+        dataset = to_dataset(plan, variables).assign_attrs(stamp("store"))
+        compute = partial(scheduler.compute, _low_centres(dataset), optimize=False)
+        cells, _ = write_store(dataset, folder / STORE, compute)
     except InputError as error:
         storage.remove(folder.url)
         return {"problem": str(error), "passing": isinstance(error, UnreachableError), "made": time.time()}
-    likeness = Likeness.of_plan(plan)
+    centres = np.column_stack([plan.times, *plan.grid.position(*cells.T)]).round(3)
     return {
         "start": spell(plan.times[0]),
         "end": spell(plan.times[-1]),
         "frames": len(plan.frames),
         "cycles": len({frame.cycle for frame in plan.frames}),
-        "grid": likeness.grid.to_json(),
-        "moving": likeness.moving,
-        "physics": likeness.physics,
-        "centres": centres,
+        "times": plan.times,
+        "domain": plan.frames[0].scan.setup.domain,
+        "grid": plan.grid.to_json(),
+        "moving": plan.moving,
+        "physics": Configuration.of_plan(plan).physics,
+        "centres": centres[np.isfinite(centres).all(axis=1)],
         "notices": plan.notices,
         "made": time.time(),
         **facts,
     }
 
 
+def _low_centres(dataset: xr.Dataset) -> Any:
+    """The cell (x, y) of WRF's storm in each frame, or NaN. It is found as the frames are written."""
+    if "surface_air_pressure" not in dataset or "surface_altitude" not in dataset:
+        return np.full((dataset.sizes["time"], 2), np.nan)
+    names = "surface_air_pressure", "surface_altitude", "air_temperature"
+    fields = [part for name in names if name in dataset for part in (dataset[name].data, dataset[name].dims)]
+    return da.blockwise(
+        low_centres, ("time", "axis"), *fields, new_axes={"axis": 2}, concatenate=True, meta=np.empty((0, 0))
+    )
+
+
 class Stored(NamedTuple):
-    """Every attempt that the workspace holds, oldest first, and the storms of which only a trace is left."""
+    """The attempts that the workspace holds, oldest first, and the storms of which only a trace is left."""
 
     attempts: list[Result]
+    damaged: list[Result]
     lost: list[str]
 
 
-def stored_storms(results: Results, storms: Sequence[str]) -> Stored:
+def stored_storms(results: Results, storms: Iterable[str], own: Container[Result]) -> Stored:
+    """Of the stores, only those that are the pipeline's `own` count."""
+
     def keys(storm: str) -> list[Key]:
         markers = [name for name in results.names(f"{STAGE}/{storm}") if name.endswith(".json")]
         return [Key(STAGE, storm, name.removesuffix(".json")) for name in markers]
 
     known = sorted(set(storms) & set(results.names(STAGE)))
     listings = in_parallel(keys, known, remote=storage.is_remote(results.url))
-    found = results.find_all([key for listing in listings for key in listing])
-    attempts = sorted(filter(None, found), key=lambda result: result.summary["made"])
-    return Stored(attempts, sorted(set(known) - {attempt.key.name for attempt in attempts}))
+    found = list(
+        filter(None, Results(results.url).find_all([key for listing in listings for key in listing]))
+    )
+    attempts = [result for result in found if "problem" in result.summary or result in own]
+    attempts.sort(key=lambda result: result.summary["made"])
+    return Stored(
+        [result for result in attempts if result.url not in results.damaged],
+        [result for result in attempts if result.url in results.damaged],
+        sorted(set(known) - {result.key.name for result in found}),
+    )
 
 
-class Likeness(NamedTuple):
+class Configuration(NamedTuple):
     """What storms must share to teach one surrogate."""
 
     grid: Grid
@@ -83,16 +126,16 @@ class Likeness(NamedTuple):
     physics: dict[str, int]
 
     @staticmethod
-    def of_plan(plan: Plan) -> Likeness:
-        return Likeness(plan.grid, plan.moving, dict(plan.frames[0].scan.setup.physics))
+    def of_plan(plan: Plan) -> Configuration:
+        return Configuration(plan.grid, plan.moving, dict(plan.frames[0].scan.setup.physics))
 
     @staticmethod
-    def of_store(store: Result) -> Likeness:
+    def of_store(store: Result) -> Configuration:
         summary = store.summary
-        return Likeness(Grid.from_json(summary["grid"]), summary["moving"], summary["physics"])
+        return Configuration(Grid.from_json(summary["grid"]), summary["moving"], summary["physics"])
 
 
-def misfits(storms: Mapping[str, Likeness], *, mix_physics: bool) -> dict[str, str]:
+def incompatible_storms(storms: Mapping[str, Configuration], *, mix_physics: bool) -> dict[str, str]:
     """The storms that are unlike most, and why. Between equal numbers, the earlier storms stand."""
 
     def difference(storm: str, other: str) -> str | None:
@@ -106,7 +149,7 @@ def misfits(storms: Mapping[str, Likeness], *, mix_physics: bool) -> dict[str, s
         return None
 
     moving = "Its nest moves, and a surrogate needs a fixed grid. Use the parent domain."
-    reasons = {storm: moving for storm, likeness in storms.items() if likeness.moving}
+    reasons = {storm: moving for storm in storms if storms[storm].moving}
     fixed = sorted(storms.keys() - reasons.keys())
     kinds: Counter[str] = Counter()
     for storm in fixed:

@@ -1,7 +1,6 @@
 """A pipeline's sections as tables, the same for `run` and for `check`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,13 +8,11 @@ from stormscale import storage
 from stormscale.errors import InputError, listing, suggestion
 from stormscale.geo.grid import Grid
 from stormscale.readers.stations.lists import STATION_COLUMNS, read_stations, read_storms
+from stormscale.readers.stations.observations import Reports
 from stormscale.readers.tables.series import describe_dropped
 from stormscale.readers.tracks.fixes import nearest_storms, read_tracks
 from stormscale.settings.inputs import Observations, Stations, Storms, TableLayout
 from stormscale.tracks.agencies import convert
-
-if TYPE_CHECKING:
-    from stormscale.readers.stations.observations import Reports
 
 NO_REPORTS = (
     "No report of a station in the domain falls within a WRF run. Are the places, dates and time zone right?"

@@ -1,17 +1,25 @@
 """The tracks, stations and reports of a study, read again only when one of their files changes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from stormscale import storage
+from stormscale.readers.stations.observations import combine, read_reports
 from stormscale.settings.inputs import Observations, Stations, Storms
+from stormscale.stages.inputs.sections import (
+    listed_storms,
+    observation_files,
+    report_notices,
+    study_stations,
+    study_tracks,
+    to_candidates,
+)
 from stormscale.stages.job import Job, Step
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Builder, Key, Result, fingerprint
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-VERSION = 1
+VERSION = 2
 
 
 def run(job: Job) -> Result:
@@ -32,8 +40,6 @@ def reports(job: Job) -> Result:
 
 
 def candidates(study: Folder) -> pd.DataFrame:
-    from stormscale.stages.inputs.sections import to_candidates
-
     return to_candidates(study.read_table("tracks.parquet"), study.read_table("storms.parquet"))
 
 
@@ -43,8 +49,6 @@ def make_here(job: Job, key: Key, build: Builder, *arguments: Any) -> Result:
 
 
 def _store_tracks(folder: Folder, settings: Storms) -> dict[str, Any]:
-    from stormscale.stages.inputs.sections import listed_storms, study_tracks
-
     tracks = study_tracks(settings)
     storms, notices = listed_storms(settings, tracks)
     folder.write_table("tracks.parquet", tracks)
@@ -55,9 +59,6 @@ def _store_tracks(folder: Folder, settings: Storms) -> dict[str, Any]:
 def _store_reports(
     folder: Folder, settings: Stations | None, sections: tuple[Observations, ...]
 ) -> dict[str, Any]:
-    from stormscale.readers.stations.observations import combine, read_reports
-    from stormscale.stages.inputs.sections import observation_files, report_notices, study_stations
-
     known, used = study_stations(settings)
     found = combine(read_reports(url, section, known) for url, section in observation_files(sections))
     folder.write_table("stations.parquet", used)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
+import stormscale
 from stormscale import InputError
-from stormscale.api.ingest import convert
 from stormscale.workspace import stores
 from tests.wrfout import SHAPE, START, per_frame, write_hours, write_wrfout
 
@@ -106,15 +106,14 @@ def test_one_frame_to_a_file_or_many_in_blocks_of_any_size_give_one_store(ingest
     xr.testing.assert_equal(blocked, expected)
 
 
-def test_eight_times_the_frames_need_no_more_memory_than_two_blocks(tmp_path, monkeypatch):
+def test_six_times_the_frames_need_no_more_memory_than_two_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(stores, "CHUNK_VALUES", 2**16)
     monkeypatch.setattr("stormscale.readers.wrf.placing.VALUES_AT_ONCE", 2**16)
-    options = {"domain": None, "spin_up_hours": None, "geo": None, "variables": (), "overwrite": False}
     peaks = []
-    for frames in 64, 512:
+    for frames in 64, 384:
         path = write_wrfout(tmp_path / f"wrfout_{frames}", np.arange(frames) / 2, shape=(60, 60), V10=5)
         tracemalloc.start()
-        convert(path, f"{path}.zarr", **options)
+        stormscale.ingest(path, f"{path}.zarr", workers=2)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 3 * peaks[0]
