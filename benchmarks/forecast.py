@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from harness import command, options, print_table, timed
 
-from stormscale.forecast.backtest.protocol import LAGS, WINDOW, Series, lags, leads, roll
+from stormscale.forecast.backtest.protocol import LAGS, WINDOW, Series, lags, leads, rolling_forecasts
 from stormscale.forecast.models.registry import MODELS, Options
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -35,13 +35,13 @@ def compare_arima(series, count):
     from statsforecast.models import ARIMA as PeerArima
     from statsmodels.tsa.arima.model import ARIMA
 
-    from stormscale.forecast.models.arima import Arima
+    from stormscale.forecast.models.arima.fitting import Arima
 
     def backtest():
         arima, likelihoods = Arima(series.setup), {}
         for origin in series.origins:
             arima(series.past(origin))
-            likelihoods[origin] = -arima.optima[0].misfit
+            likelihoods[origin] = -arima.optima[0].loss
         return likelihoods
 
     def peer(past):
@@ -67,18 +67,18 @@ def compare_arima(series, count):
 def compare_svr(series, count):
     from sklearn.svm import SVR
 
-    from stormscale.forecast.models.svr import COST, GAMMA, Svr, tube
+    from stormscale.forecast.models.svr.fitting import COST, GAMMA, Svr, tube_width
 
     def peer(origin, horizon, **settings):
         past = setup.standardise(series.past(origin))
         rows = np.c_[lags(past), leads(past, horizon)[:, -1]][-WINDOW:]
         examples = rows[np.isfinite(rows).all(axis=1)]
-        machine = SVR(C=COST, gamma=GAMMA, epsilon=tube(setup), **settings)
+        machine = SVR(C=COST, gamma=GAMMA, epsilon=tube_width(setup), **settings)
         return setup.restore(machine.fit(examples[:, :LAGS], examples[:, LAGS]).predict(rows[-1:, :LAGS])[0])
 
     setup = series.setup
     Svr(setup)(series.values[:50])
-    seconds, ours = timed(roll, series, Svr)
+    seconds, ours = timed(rolling_forecasts, series, Svr)
     fits = [(origin, 1 + index % series.horizons) for index, origin in enumerate(sample(series, count))]
     refit = np.mean([timed(peer, *fit)[0] for fit in fits])
     gaps = [abs(peer(origin, horizon, tol=1e-6) - ours[origin, horizon - 1]) for origin, horizon in fits]
@@ -90,12 +90,20 @@ def time_peer_network(name, series):
     import torch
     from torch import nn
 
-    from stormscale.forecast.models import cells, networks
+    from stormscale.forecast.models.networks import architectures
+    from stormscale.forecast.models.networks import training as networks
 
     recurrent = {"lstm": nn.LSTM, "gru": nn.GRU}.get(name)
     torch.manual_seed(0)
-    hidden = recurrent(1, cells.HIDDEN, batch_first=True) if recurrent else nn.Linear(LAGS, cells.HIDDEN)
-    output, steps = nn.Linear(cells.HIDDEN, series.horizons), cells.ARCHITECTURES[name].most_steps
+    hidden = (
+        recurrent(1, architectures.HIDDEN, batch_first=True)
+        if recurrent
+        else nn.Linear(LAGS, architectures.HIDDEN)
+    )
+    output, steps = (
+        nn.Linear(architectures.HIDDEN, series.horizons),
+        architectures.ARCHITECTURES[name].most_steps,
+    )
     adam = torch.optim.Adam([*hidden.parameters(), *output.parameters()], networks.FIRST_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(adam, 1, 0, steps)
     training, validation = (
@@ -123,7 +131,7 @@ def time_peer_network(name, series):
 
 def time_models(batch, names):
     """Seconds for our models on one core."""
-    import stormscale.forecast.models.networks  # noqa: F401 (the import is not to be timed)
+    import stormscale.forecast.models.networks.training  # noqa: F401 (the import is not to be timed)
 
     return sum(timed(MODELS[name].forecast, batch, Options())[0] for name in names)
 

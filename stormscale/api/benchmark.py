@@ -3,24 +3,21 @@
 import os
 from collections.abc import Mapping, Sequence
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
 from stormscale import storage
 from stormscale.cluster.cluster import Cluster
-from stormscale.errors import InputError
+from stormscale.errors import InputError, suggestion
 from stormscale.settings.benchmark import Benchmark
 from stormscale.settings.pipeline import Pipeline, parse
 from stormscale.stages.benchmark import stage
+from stormscale.stages.benchmark.output import KEPT, export, replaceable_files
 from stormscale.stages.benchmark.tables import COLUMNS, load_tables
 from stormscale.stages.job import Job
-from stormscale.stages.report import benchmark_page
-from stormscale.storage import File, Location
-from stormscale.workspace.exports import write_csv
+from stormscale.storage import Location
 from stormscale.workspace.results import Results
-
-KEPT = ".results"
-EXPECTED = ("forecasts.csv", "scores.csv", "report.html")  # Whoever names the output expects to lose these.
 
 
 def benchmark(
@@ -28,7 +25,7 @@ def benchmark(
     output: Location | None = None,
     *,
     horizons: int | None = None,
-    models: str | Sequence[str] | None = None,
+    models: str | Sequence[Any] | None = None,
     split: str | Sequence[float] | None = None,
     arima_order: str | Sequence[int] | None = None,
     seeds: int | None = None,
@@ -39,12 +36,14 @@ def benchmark(
     date_format: str | None = None,
     encoding: str | None = None,
     ray: str | None = None,
+    tables: Sequence[str] = tuple(COLUMNS),
 ) -> dict[str, pd.DataFrame]:
     """Forecast the end of each record from its past with every model, and return the tables by name.
 
     `records` are files, folders or globs, and the options are those of a pipeline file's [benchmark]. The
     folder `output` gets each table as CSV and report.html. It also keeps each record's result, so that a
-    later call computes only what is new. `ray` is the address of a cluster.
+    later call computes only what is new. `ray` is the address of a cluster. `models` may hold scikit-learn
+    regressors, and `tables` names the tables to return.
     """
     options = {
         name: value
@@ -54,30 +53,23 @@ def benchmark(
     sources = [records] if isinstance(records, str | os.PathLike) else records
     options["records"] = [os.fspath(source) for source in sources]
     settings = parse(Benchmark, options, place="benchmark")
-    with TemporaryDirectory() as scratch, Cluster(ray) as cluster:
+    if unknown := [name for name in tables if name not in COLUMNS]:
+        raise InputError(f'There is no table "{unknown[0]}". {suggestion(unknown[0], COLUMNS)}')
+    with TemporaryDirectory() as scratch:
         folder = storage.to_url(scratch if output is None else output)
-        files = _records(storage.list_files(sources), folder)
-        job = Job(Pipeline(workspace=folder, benchmark=settings), Results(f"{folder}/{KEPT}"), cluster)
-        result, tables = job.results.repairing(lambda: (made := stage.run(job, files), load_tables(made)))
-        if output is not None:
-            for name, table in tables.items():
-                write_csv(table, f"{folder}/{name}.csv")
-            storage.write_bytes(f"{folder}/report.html", benchmark_page(result))
-    return tables
+        listed, results = storage.list_files(sources), Results(f"{folder}/{KEPT}")
+        earlier = replaceable_files(folder)
+        files = [file for file in listed if file.url not in earlier and f"/{KEPT}/" not in file.url]
+        if not files:
+            raise InputError(f"{listed[0].url} is a benchmark's output, not a record.")
 
+        def work() -> dict[str, pd.DataFrame]:
+            with Cluster(ray) as cluster:
+                result = stage.run(
+                    Job(Pipeline(workspace=folder, benchmark=settings), results, cluster), files
+                )
+            if output is not None:
+                export(result, folder)
+            return load_tables(result, tables)
 
-def _records(files: Sequence[File], folder: str) -> list[File]:
-    """The files but for an earlier benchmark's output. Refuses a folder where a user's file would be lost."""
-    storage.check_access(folder)
-    if storage.filesystem(folder).isfile(folder):
-        raise InputError(f"{folder} is a file. The output is a folder.")
-    outputs = {f"{folder}/{name}" for name in ("report.html", *(f"{table}.csv" for table in COLUMNS))}
-    given = {file.url for file in files}
-    if not storage.exists(f"{folder}/{KEPT}"):
-        present = {f"{folder}/{name}" for name in storage.list_names(folder) if name not in EXPECTED}
-        if lost := sorted(outputs & (present | given)):
-            raise InputError(f"{lost[0]} would be written over. Choose another output folder.")
-    records = [file for file in files if file.url not in outputs and f"/{KEPT}/" not in file.url]
-    if not records:
-        raise InputError(f"{files[0].url} is a benchmark's output, not a record.")
-    return records
+        return results.repairing(work)

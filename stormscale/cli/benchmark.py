@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from stormscale.cli.record_options import DateFormat, Encoding, Mean, Peak, Time, Timezone, Units, columns
+from stormscale.settings.forecast_models import DEFAULT_MODELS, MODELS
 
 
 def benchmark(
@@ -13,7 +14,11 @@ def benchmark(
     horizons: Annotated[int, Option(help="How many steps ahead to forecast.")] = 6,
     models: Annotated[
         str | None,
-        Option(metavar="A,B", help="Of arima, bpnn, lstm, gru, svr, persistence, blend. [default: all]"),
+        Option(
+            metavar="A,B",
+            help=f"Of {', '.join(MODELS)}, or a scikit-learn regressor such as sklearn.linear_model:Ridge.",
+            show_default=", ".join(DEFAULT_MODELS),
+        ),
     ] = None,
     split: Annotated[str, Option(metavar="A:B:C", help="Shares of training, validation and test.")] = "3:1:1",
     arima_order: Annotated[str, Option(metavar="P,D,Q", help="Or auto, to identify it.")] = "6,1,2",
@@ -48,6 +53,7 @@ def benchmark(
         date_format=date_format,
         encoding=encoding,
         ray=ray,
+        tables=["ranking", "records"],
     )
     ratios = tables["ranking"].pivot(index="model", columns="horizon", values="mae_over_persistence")
     ratios = ratios.rename_axis(index=None, columns="steps ahead")

@@ -1,5 +1,7 @@
 """Colours that stay apart for colour-blind readers. Lines also differ in their dashes and markers."""
 
+import colorsys
+import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -37,7 +39,10 @@ STYLES = {
     "gate": Style("gate", GREEN, "dash"),
     "test": Style("test", RED),
     "normal": Style("fitted normal", INK, "dot"),
+    "correlation": Style("correlation", BLUE),
 }
+DASHES = ("solid", "dash", "dot", "dashdot")
+SYMBOLS = ("star", "pentagon", "hexagram", "hourglass", "bowtie", "triangle-left", "triangle-right")
 
 # The first three darken steadily. The last is lightest at zero.
 WIND: Colours = ("#fdf8ea", "#fbdc9b", "#f7a663", "#e8684d", "#bd336a", "#762181", "#2a1654")
@@ -51,4 +56,12 @@ def stops(scale: Colours) -> list[tuple[float, str]]:
 
 
 def style(name: str) -> Style:
-    return STYLES.get(name, Style(name, BLUE))
+    """Any other name gets a style from its digest, so that it looks the same in every chart and page."""
+    if name in STYLES:
+        return STYLES[name]
+    hue, lightness, dash, symbol, *_ = hashlib.sha256(name.encode()).digest()
+    colour = bytes(
+        round(255 * part) for part in colorsys.hls_to_rgb(hue / 256, 0.28 + lightness / 1280, 0.65)
+    )
+    label = name.replace("<", "‹").replace(">", "›")  # plotly.js would read tags.
+    return Style(label, f"#{colour.hex()}", DASHES[dash % len(DASHES)], SYMBOLS[symbol % len(SYMBOLS)])

@@ -11,7 +11,17 @@ from stormscale.report.charts import Chart, band, bars, guide, histogram, line, 
 # Of each series, and of all series together, so that the page stays small.
 MOST_STEPS, MOST_SERIES, STEPS_IN_ALL = 1500, 40, 20_000
 
-USED = ("series", "forecasts", "scores", "stationarity", "correlations", "residuals", "residual_checks")
+MOST_ERRORS = 5000
+
+USED = (
+    "drawn_series",
+    "drawn_forecasts",
+    "scores",
+    "stationarity",
+    "correlations",
+    "residuals",
+    "residual_checks",
+)
 MEASURES = {"mae": "MAE (m/s)", "mrpe": "MRPE (%)", "rmse": "RMSE (m/s)", "r2": "R²"}
 
 
@@ -19,16 +29,31 @@ def section(tables: Tables, best: str) -> Section:
     described = tables["records"]
     drawn = described.loc[described.peak.nlargest(MOST_SERIES).index.sort_values()]
     steps = min(MOST_STEPS, STEPS_IN_ALL // len(drawn))
-    horizons = telling_horizons(tables["scores"])
-    used = {name: tables[name] for name in USED}
-    used["forecasts"] = used["forecasts"][used["forecasts"].horizon.isin(horizons)]
-    rows = {name: table.groupby(["record", "quantity"]).indices for name, table in used.items()}
+    rows = {name: tables[name].groupby(["record", "quantity"]).indices for name in USED}
     options = {}
     for about in drawn.itertuples():
-        own = {name: used[name].iloc[rows[name].get((about.record, about.quantity), [])] for name in USED}
+        own = {name: tables[name].iloc[rows[name].get((about.record, about.quantity), [])] for name in USED}
         options[f"{about.record}, {about.quantity} wind"] = _blocks(about, own, best, steps)
     note = f"The {len(drawn)} windiest of {len(described)} series." if len(drawn) < len(described) else ""
     return Section("records", [Choice("Series", options, note)])
+
+
+def drawn_series(series: pd.DataFrame) -> pd.DataFrame:
+    """As much of one record's winds as the page can draw."""
+    quantities = series.groupby("quantity", sort=False)
+    return pd.concat(rows.iloc[_extremes(rows.observed, 2 * MOST_STEPS)] for _, rows in quantities)
+
+
+def drawn_forecasts(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Of one record's forecasts, those `near_peak`, and those whose errors are evenly spaced quantiles."""
+    forecasts = forecasts[forecasts.horizon.isin(telling_horizons(forecasts))]
+    observed, errors = forecasts.observed.to_numpy(), (forecasts.forecast - forecasts.observed).to_numpy()
+    near, sampled = np.zeros((2, len(forecasts)), bool)
+    for rows in forecasts.groupby(["quantity", "model", "horizon"]).indices.values():
+        peak, middles = observed[rows].argmax(), (np.arange(MOST_ERRORS) + 0.5) / MOST_ERRORS
+        near[rows[max(peak - MOST_STEPS, 0) : peak + MOST_STEPS]] = True
+        sampled[rows[errors[rows].argsort()[(middles * len(rows)).astype(int)]]] = True
+    return forecasts.assign(near_peak=near, error_quantile=sampled)[near | sampled]
 
 
 def telling_horizons(scores: pd.DataFrame) -> list[int]:
@@ -41,13 +66,13 @@ def _blocks(about: Any, own: Tables, best: str, steps: int) -> list[Block]:
     clock = "UTC" if about.clock == "UTC" else "the record's own clock"
     ahead = {
         f"{count(horizon, 'step')}, {horizon * about.step_minutes:g} min": [
-            _against_measurement(rows, about, best, clock, steps),
-            _error_distributions(rows),
+            _against_measurement(rows[rows.near_peak], about, best, clock, steps),
+            _error_distributions(rows[rows.error_quantile]),
         ]
-        for horizon, rows in own["forecasts"].groupby("horizon")
+        for horizon, rows in own["drawn_forecasts"].groupby("horizon")
     }
     return [
-        _whole_record(own["series"], about, clock, 2 * steps),
+        _whole_record(own["drawn_series"], about, clock, 2 * steps),
         Choice("Horizon", ahead),
         _by_horizon(own["scores"], about.step_minutes),
         _structure(own),
@@ -75,7 +100,7 @@ def _whole_record(series: pd.DataFrame, about: Any, clock: str, steps: int) -> F
         + ("." if about.peak_in_test else ", and the test span misses it."),
         f"Measured at {about.height_m:g} m." if pd.notna(about.height_m) else "The height is not stated.",
         f"Averaged over {about.averaging_s:g} s." if pd.notna(about.averaging_s) else "",
-        "Only the extremes of each short stretch are drawn." if len(kept) < len(series) else "",
+        "Only the extremes of each short stretch are drawn." if len(kept) < about.measured else "",
     ]
     return Figure(
         "The record and its spans", [over_time("", traces, clock)], " ".join(filter(None, notes)), "wide"
@@ -106,7 +131,8 @@ def _against_measurement(forecasts: pd.DataFrame, about: Any, best: str, clock: 
     traces.append(line("measured", [], np.fmax.reduce(observed), width=1.5, **regular))
     note = f"The band is the 90% interval of `{best}`. Click the legend to show or hide a model."
     if len(axis) < length:
-        note += f" These are {len(axis):,} of the test span's {length:,} steps, around its strongest wind."
+        tested = round((about.end - about.test_start) / step) + 1
+        note += f" These are {len(axis):,} of the test span's {tested:,} steps, around its strongest wind."
     return Figure("Forecast against measurement", [over_time("", traces, clock)], note, "wide")
 
 
@@ -117,7 +143,10 @@ def _error_distributions(forecasts: pd.DataFrame) -> Figure:
         histogram(model, model, "Forecast − measured", errors[models == model], reach)
         for model in pd.unique(models)
     ]
-    return Figure("Error distributions", charts, "With mean, standard deviation and fitted normal curve.")
+    note = "With mean, standard deviation and fitted normal curve."
+    if len(errors) == MOST_ERRORS * len(charts):
+        note += f" All are taken from {MOST_ERRORS:,} evenly spaced quantiles of the errors."
+    return Figure("Error distributions", charts, note)
 
 
 def _reach(errors: Any) -> float:
@@ -140,7 +169,7 @@ def _by_horizon(scores: pd.DataFrame, step_minutes: float) -> Figure:
 def _correlogram(title: str, rows: pd.DataFrame, column: str) -> Chart:
     lags, limit = rows.lag.to_numpy(), float(rows.band.iloc[0])
     ends = [0, lags.max() + 1]
-    traces = [bars(column.upper(), lags, rows[column]), guide(ends, [limit] * 2), guide(ends, [-limit] * 2)]
+    traces = [bars("correlation", lags, rows[column]), guide(ends, [limit] * 2), guide(ends, [-limit] * 2)]
     return Chart(title, "Lag (steps)", "Correlation", traces, layout={"bargap": 0.5})
 
 

@@ -5,18 +5,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, field_validator
 
-from stormscale.errors import suggestion
+from stormscale.settings.forecast_models import DEFAULT_MODELS, MODELS, load_regressor
 from stormscale.settings.inputs import TableLayout
 from stormscale.settings.section import Sources
 
-MODELS = ("arima", "bpnn", "lstm", "gru", "svr", "persistence", "blend")
 HIGHEST_ORDER = (24, 2, 12)
 
 
 class Benchmark(TableLayout):
     records: Annotated[Sources, Field(min_length=1)]
     horizons: int = Field(6, ge=1, le=60)
-    models: tuple[str, ...] = MODELS
+    models: tuple[Any, ...] = DEFAULT_MODELS  # Names and import paths; from Python, also regressors.
     split: tuple[float, float, float] = (3.0, 1.0, 1.0)
     arima_order: tuple[int, int, int] | Literal["auto"] = (6, 1, 2)
     seeds: int = Field(3, ge=1, le=30)
@@ -24,12 +23,15 @@ class Benchmark(TableLayout):
 
     @field_validator("models", mode="before")
     @classmethod
-    def _known_models(cls, value: Any) -> tuple[str, ...]:
-        names = [part.lower() for part in _parts(value, ",") if part]
-        for name in names or [""]:
-            if name not in MODELS:
-                raise ValueError(f'there is no model "{name}". {suggestion(name, MODELS).rstrip(".")}')
-        return tuple(name for name in MODELS if name in names)
+    def _known_models(cls, value: Any) -> tuple[Any, ...]:
+        listed = value if isinstance(value, list | tuple) else [value]
+        given = [one for item in listed for one in (_parts(item, ",") if isinstance(item, str) else [item])]
+        names = [one.lower() for one in given if isinstance(one, str)]
+        others = [one for one in given if not isinstance(one, str) or one.lower() not in ("", *MODELS)]
+        chosen = (*(name for name in MODELS if name in names), *others)
+        for model in others if chosen else [""]:
+            load_regressor(model)
+        return chosen
 
     @field_validator("split", mode="before")
     @classmethod

@@ -5,7 +5,8 @@ import pandas as pd
 from typer.testing import CliRunner
 
 from stormscale.cli.main import application
-from stormscale.settings.benchmark import MODELS
+
+MODELS = ("arima", "bpnn", "lstm", "gru", "svr", "persistence", "blend")
 
 
 def invoke(*arguments):

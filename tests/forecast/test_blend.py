@@ -6,7 +6,7 @@ from statsmodels.tsa.arima_process import arma_acovf
 from stormscale.forecast.backtest.protocol import Series
 from stormscale.forecast.models.blend import blend
 from stormscale.forecast.models.experts import Regime
-from stormscale.forecast.models.streams import Changes, Fading
+from stormscale.forecast.models.streams import Changes, ExponentialMean
 
 
 def wind(steps=900, seed=0):
@@ -81,7 +81,7 @@ def test_the_running_mean_of_a_random_walk_changes_as_a_moving_average():
 
 
 def test_a_fading_mean_equals_that_of_pandas_across_blocks_and_gaps():
-    values, fading = wind(300), Fading(20)
+    values, fading = wind(300), ExponentialMean(20)
     values[40:50] = np.nan
     means = np.r_[fading.extend(values[:45]), fading.extend(values[45:])]
     np.testing.assert_allclose(means, pd.Series(values).ewm(alpha=1 - np.exp(-1 / 20), ignore_na=True).mean())

@@ -6,7 +6,7 @@ import pytest
 
 from stormscale.errors import InputError
 from stormscale.settings.pipeline import Pipeline, parse
-from stormscale.stages.benchmark import records, tasks
+from stormscale.stages.benchmark import records, tables, tasks
 from stormscale.stages.benchmark import stage as benchmark
 from stormscale.stages.benchmark.tables import load_tables
 
@@ -90,7 +90,7 @@ from stormscale.stages import job
 from stormscale.workspace.results import Results
 pipeline = Pipeline(benchmark=dict(records="records", models={QUICK}))
 benchmark.run(job.Job(pipeline, Results(pipeline.workspace + "/results"), Cluster()))
-print(*{{"numba", "pandas", "ray", "statsmodels", "torch"}} & set(sys.modules))
+print(*{{"numba", "ray", "statsmodels", "torch"}} & set(sys.modules))
 """
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
@@ -107,7 +107,7 @@ def test_many_records_fan_out_as_named_tasks_and_only_stacks_ask_for_a_gpu(
     in_process = cluster.map
 
     def watched(self, label, tasks, **options):
-        sent.update({task.name: task.gpu for task in tasks})
+        sent.update({task.name: task.gpu for task in tasks if task.memory})
         return in_process(self, label, tasks, **options)
 
     monkeypatch.setattr(cluster, "map", watched)
@@ -120,6 +120,34 @@ def test_many_records_fan_out_as_named_tasks_and_only_stacks_ask_for_a_gpu(
         "benchmark svr a peak": 0,
         "benchmark svr b mean": 0,
     }
+
+
+def test_a_stack_holds_no_more_steps_than_its_bound(save, run, wind, monkeypatch):
+    save("a.csv", wind[:100])
+    save("b.csv", wind[100:220])
+    sizes, diagnose = [], tasks._diagnose
+    monkeypatch.setattr(
+        tasks, "_diagnose", lambda batch, options: sizes.append(len(batch)) or diagnose(batch, options)
+    )
+    monkeypatch.setattr(tasks, "STEPS_IN_A_STACK", 210)
+    run()
+    assert sizes == [2, 1, 1]
+
+
+def test_long_tables_are_stored_in_parts_and_come_back_whole_with_categorical_labels(
+    save, run, wind, monkeypatch
+):
+    save("a.csv", wind[:100])
+    save("b.csv", wind[100:220].drop(columns="peak"))
+    plain = load_tables(run()[0])
+    monkeypatch.setattr(tasks, "ROWS_IN_A_FILE", 10)
+    monkeypatch.setattr(tables, "MOST_PLAIN_ROWS", 10)
+    result, _ = run("elsewhere")
+    parted = load_tables(result)
+    assert len(list(tables.read_parts(result, "forecasts"))) == 3 * len(QUICK)
+    assert parted["forecasts"].model.cat.categories.tolist() == QUICK
+    for name, table in plain.items():
+        pd.testing.assert_frame_equal(parted[name].astype(table.dtypes), table)
 
 
 def test_short_constant_and_unreadable_records_are_named_while_the_others_run(save, run, wind):

@@ -1,28 +1,26 @@
-"""The three steps of Box and Jenkins on the training span: stationarity, orders, and residual checks."""
+"""The checks of Box and Jenkins on the training span: stationarity, correlations and residuals."""
 
 import warnings
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.stats.stattools import jarque_bera
-from statsmodels.tsa.stattools import acf, adfuller, kpss, pacf
+from statsmodels.tsa.stattools import acf, adfuller, pacf
 
-from stormscale.forecast.backtest.protocol import LAGS, WINDOW, Array, Past, Setup
-from stormscale.forecast.models.arima import Arima, Likelihood, Order
+from stormscale.forecast.backtest.protocol import LAGS, WINDOW, Array, Setup
+from stormscale.forecast.models.arima.fitting import Arima, Likelihood, Order
+from stormscale.forecast.models.arima.model import varies
 
 MOST_LAGS = 20
-MOST_P, MOST_Q = 12, 3
-VALUES_PER_COEFFICIENT = 10
 
 
 def dickey_fuller(values: Array) -> dict[str, Any]:
     """The augmented test with a constant, lags chosen by AIC. `stationary`: a unit root is rejected at 5%."""
     measured = values[np.isfinite(values)]
     statistic = p_value = critical = np.nan
-    if _varies(measured):
+    if varies(measured):
         # A series that barely moves makes singular regressions.
         with warnings.catch_warnings(action="ignore"):
             test = adfuller(measured, result_object=True)
@@ -38,38 +36,11 @@ def dickey_fuller(values: Array) -> dict[str, Any]:
 def correlations(values: Array) -> pd.DataFrame:
     """ACF and PACF by lag, and the half-width 1.96 / √n of the band that holds 95% of white noise's."""
     measured = values[np.isfinite(values)]
-    if not _varies(measured):
+    if not varies(measured):
         return pd.DataFrame()
     most = min(MOST_LAGS, len(measured) // 2 - 1)
     both = {"acf": acf(measured, nlags=most)[1:], "pacf": pacf(measured, most, "ldb")[1:]}
     return pd.DataFrame({"lag": np.arange(1, most + 1), **both, "band": 1.96 / np.sqrt(len(measured))})
-
-
-def identify(setup: Setup) -> Order:
-    """Difference, at most twice, until KPSS finds no trend; then take the p and q of least AICc.
-
-    These are the criteria of Hyndman and Khandakar (Journal of Statistical Software, 2008).
-    """
-    training = _training(setup)[-WINDOW:]
-    d = next((d for d in (0, 1) if not _trends(np.diff(training, d))), 2)
-    n = np.isfinite(np.diff(training, d)).sum()
-
-    def aicc(order: Order) -> float:
-        likelihood, random, k = Likelihood(training, order), np.random.default_rng(0), order.p + order.q + 1
-        fits = [likelihood.search(), *(likelihood.search(random) for _ in range(order.q))]
-        return 2 * min(fit.misfit for fit in fits) + 2 * k * n / max(n - k - 1, 1)
-
-    orders = (Order(p, d, q) for p, q in product(range(MOST_P + 1), range(MOST_Q + 1)))
-    return min((order for order in orders if (order.p + order.q) * VALUES_PER_COEFFICIENT <= n), key=aicc)
-
-
-def _trends(values: Array) -> bool:
-    measured = values[np.isfinite(values)]
-    if not _varies(measured):
-        return False
-    with warnings.catch_warnings(action="ignore"):  # Its table of p-values is short.
-        test = kpss(measured, nlags=int(3 * len(measured) ** 0.5 / 13), result_object=True)
-    return bool(test.pvalue < 0.05)
 
 
 def residuals(training: Array, setup: Setup, order: Order) -> Array:
@@ -86,7 +57,7 @@ def check_residuals(errors: Array, order: Order) -> dict[str, Any]:
     """A small Ljung-Box p-value says that the residuals are correlated; a small Jarque-Bera, not normal."""
     measured = pd.Series(errors).dropna()
     checks = {"n": len(measured), "mean": measured.mean(), "std": measured.std()}
-    if _varies(measured.to_numpy()):
+    if varies(measured.to_numpy()):
         most = min(MOST_LAGS, len(measured) - 1)
         checks["ljung_box_p"] = acorr_ljungbox(measured, [most], model_df=order.p + order.q).lb_pvalue.item()
         checks["jarque_bera_p"] = jarque_bera(measured)[1]
@@ -95,7 +66,7 @@ def check_residuals(errors: Array, order: Order) -> dict[str, Any]:
 
 def diagnose(setup: Setup, order: Order) -> dict[str, pd.DataFrame]:
     """All the checks, as tables. `step` counts from the start of the series."""
-    steps = np.arange(len(_training(setup)))[-WINDOW:]
+    steps = np.arange(len(setup.training_values))[-WINDOW:]
     training = setup.known[steps]
     errors = residuals(training, setup, order)
     tests = [{"differences": d} | dickey_fuller(np.diff(training, d)) for d in (0, 1)]
@@ -106,12 +77,3 @@ def diagnose(setup: Setup, order: Order) -> dict[str, pd.DataFrame]:
         "residuals": pd.DataFrame({"step": steps, "residual": errors}).dropna(),
         "residual_checks": pd.DataFrame([check_residuals(errors, order)]),
     }
-
-
-def _training(setup: Setup) -> Past:
-    """The training span, up to its last measured value."""
-    return setup.known[: np.flatnonzero(np.isfinite(setup.known[: setup.training]))[-1] + 1]
-
-
-def _varies(values: Array) -> bool:
-    return len(values) >= 10 and bool(np.ptp(values) > 1e-9)

@@ -34,7 +34,15 @@ class Setup:
 
     @cached_property
     def _scale(self) -> tuple[float, float]:
-        return float(np.nanmean(self.known[: self.training])), float(np.nanstd(self.known[: self.training]))
+        from sklearn.preprocessing import StandardScaler  # The live warning starts without it.
+
+        scaler = StandardScaler().fit(self.known[: self.training, None])
+        return scaler.mean_.item(), scaler.scale_.item()
+
+    @property
+    def training_values(self) -> Past:
+        """The training span, up to its last measured value."""
+        return self.known[: np.flatnonzero(np.isfinite(self.known[: self.training]))[-1] + 1]
 
     def standardise(self, wind: Array) -> Array:
         """Wind in standard deviations from the mean, both of the training span."""
@@ -52,7 +60,8 @@ class Setup:
         def within(span: NDArray[np.bool_]) -> Array:
             targets = leads(np.where(span, self.known, np.nan), self.horizons)
             usable = np.isfinite(inputs).all(axis=1) & np.isfinite(targets).any(axis=1)
-            return np.hstack([inputs, targets])[usable][-WINDOW:]
+            rows = np.flatnonzero(usable)[-WINDOW:]
+            return np.hstack([inputs[rows], targets[rows]])
 
         return within(in_training), within(~in_training)
 
@@ -100,16 +109,16 @@ class Series:
         steps = np.arange(min(max(self.validation - 1, scored - WARM_UP), scored), len(self.values) - 1)
         return steps[np.isfinite(self.values[steps])]
 
-    @cached_property
+    @property
     def observed(self) -> Array:
         """[origin, horizon − 1]: the value that followed each step, or NaN."""
         return leads(self.values, self.horizons)
 
-    @cached_property
+    @property
     def scored(self) -> NDArray[np.bool_]:
         """[origin, horizon − 1]: whether both ends were measured, and the target is in the test span."""
-        targets = np.arange(len(self.values))[:, None] + np.arange(1, self.horizons + 1)
-        return (targets >= self.test) & np.isfinite(self.observed) & np.isfinite(self.values)[:, None]
+        tested = np.where(np.arange(len(self.values)) >= self.test, self.values, np.nan)
+        return np.isfinite(leads(tested, self.horizons)) & np.isfinite(self.values)[:, None]
 
     def flaw(self) -> str | None:
         """Why the series cannot be benchmarked, if it cannot."""
@@ -128,7 +137,7 @@ class Series:
         return self.values[: origin + 1]
 
 
-def roll(series: Series, start: Callable[[Setup], Forecaster]) -> Array:
+def rolling_forecasts(series: Series, start: Callable[[Setup], Forecaster]) -> Array:
     """[origin, horizon − 1]: a model's forecasts from each of the series' origins, and NaN elsewhere."""
     forecaster = start(series.setup)
     forecasts = np.full((len(series.values), series.horizons), np.nan)
@@ -137,14 +146,14 @@ def roll(series: Series, start: Callable[[Setup], Forecaster]) -> Array:
     return forecasts
 
 
-def hold(values: Array) -> Array:
+def forward_fill(values: Array) -> Array:
     """Fill each gap with the last value before it. A gap at the start stays."""
     return values[np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))]
 
 
 def lags(values: Array) -> Array:
     """[origin, lag]: the last `LAGS` values, oldest first, with gaps held; NaN where the origin is a gap."""
-    windows = sliding_window_view(np.r_[np.full(LAGS - 1, np.nan), hold(values)], LAGS)
+    windows = sliding_window_view(np.r_[np.full(LAGS - 1, np.nan), forward_fill(values)], LAGS)
     return np.where(np.isfinite(values)[:, None], windows, np.nan)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stormscale.forecast.backtest.protocol import Array, Series
 from stormscale.forecast.backtest.skill import skill
-from stormscale.forecast.models.registry import MODELS, Options
+from stormscale.forecast.models.registry import Options, find_model
 from stormscale.forecast.models.uncertainty import intervals
 from stormscale.forecast.warning.scores import score_warnings
 from stormscale.scores import score
@@ -16,16 +16,15 @@ from stormscale.scores import score
 Tables = dict[str, pd.DataFrame]
 
 
-def backtest(model: str, batch: Sequence[Series], options: Options) -> list[Tables]:
+def backtest(model: Any, batch: Sequence[Series], options: Options) -> list[Tables]:
     """For each series the tables `forecasts` and `summary`, and `warnings` if the model gives them.
 
     `step` is the index of the value forecast. Of several seeds, the first speaks for the model.
     """
-    results = []
-    for series, raw in zip(batch, MODELS[model].forecast(batch, options), strict=True):
-        seeds = np.maximum(raw, 0)
-        tables = _evaluate(series, seeds)
-        if MODELS[model].warns:
+    found, results = find_model(model), []
+    for series, raw in zip(batch, found.forecast(batch, options), strict=True):
+        tables = _evaluate(series, np.maximum(raw, 0, out=raw))
+        if found.warns:
             tables["warnings"] = score_warnings(series, options.thresholds)
         results.append(tables)
     return results
@@ -35,7 +34,7 @@ def _evaluate(series: Series, seeds: Array) -> Tables:
     lower, upper = intervals(series.values, seeds[0])
     column, origin = np.nonzero(series.scored.T)
     arrays = {"observed": series.observed, "forecast": seeds[0], "lower": lower, "upper": upper}
-    forecasts = {"horizon": column + 1, "step": origin + column + 1}
+    forecasts = {"horizon": (column + 1).astype(np.int8), "step": (origin + column + 1).astype(np.int32)}
     forecasts |= {name: array[origin, column] for name, array in arrays.items()}
     summary = []
     for horizon in range(1, series.horizons + 1):

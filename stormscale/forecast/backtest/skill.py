@@ -20,9 +20,8 @@ def skill(errors: Array, reference: Array, horizon: int) -> dict[str, float]:
     block = min(max(round(n**0.5), horizon), n // 2)
     running = np.hstack([np.zeros((2, 1)), pairs, pairs[:, :block]]).cumsum(axis=1)
     blocks = running[:, block : n + block] - running[:, :n]
-    model, baseline = blocks.take(np.random.default_rng(0).integers(n, size=(n // block, RESAMPLES)), 1).sum(
-        1
-    )
+    starts = np.random.default_rng(0).integers(n, size=(n // block, RESAMPLES))
+    model, baseline = blocks.take(starts, axis=1).sum(axis=1)
     lower, upper = np.quantile(1 - model[baseline > 0] / baseline[baseline > 0], [0.025, 0.975])
     return {"skill": 1 - pairs[0].sum() / pairs[1].sum(), "skill_lower": lower, "skill_upper": upper}
 

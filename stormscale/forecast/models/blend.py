@@ -4,15 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stormscale.forecast.backtest.protocol import Array
-from stormscale.forecast.models.experts import LAGS, filters
-from stormscale.forecast.models.streams import Changes, Due, Fading, Window, blocks, from_log, to_log
+from stormscale.forecast.backtest.protocol import Array, Series
+from stormscale.forecast.models.experts import FILTER_LENGTH, filters
+from stormscale.forecast.models.streams import (
+    Changes,
+    DueForecasts,
+    ExponentialMean,
+    Window,
+    blocks,
+    from_log,
+    to_log,
+)
 from stormscale.forecast.warning.sensor import SAME, Repeats
 
 JUDGED_LEADS = np.array([1, 3, 6])
 COMPANION_SHARES = np.array([0, 0.35])
-BOLDNESS = np.array([0, 0.75, 1])  # Shares of the forecast change; none of it is persistence.
-BOLDNESS_PRIOR = np.array([-3, 0, 0])  # Logarithms of weights.
+CHANGE_SHARES = np.array([0, 0.75, 1])  # Shares of the forecast change; none of it is persistence.
+CHANGE_SHARES_PRIOR = np.array([-3, 0, 0])  # Logarithms of weights.
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,10 @@ class Tuning:
 
 
 TUNING = Tuning()
+
+
+def forecast(series: Series, options: object) -> Array:
+    return blend(series.values, series.horizons, series.other)
 
 
 def blend(values: Array, horizons: int, companion: Array | None = None, tuning: Tuning = TUNING) -> Array:
@@ -42,8 +54,11 @@ class Blend:
 
     def __init__(self, horizons: int, tuning: Tuning = TUNING) -> None:
         self.horizons = horizons
-        self.experts, self.caution = _Experts(max(horizons, JUDGED_LEADS.max()), tuning), _Caution(horizons)
-        self.changes, self.recent, self.usual = Changes(), Fading(20), Fading(200)
+        self.experts, self.shrinkage = (
+            _Experts(max(horizons, JUDGED_LEADS.max()), tuning),
+            _Shrinkage(horizons),
+        )
+        self.changes, self.recent, self.usual = Changes(), ExponentialMean(20), ExponentialMean(200)
 
     def extend(self, values: Array, companion: Array) -> Array:
         level = to_log(values)
@@ -51,7 +66,7 @@ class Blend:
         # The scale includes the newest change, so that no single jump decides between the experts.
         scale = 0.7 * self.recent.extend(np.abs(changes)) + 0.3 * self.usual.extend(np.abs(changes)) + 1e-3
         expected = self.experts.extend(level, changes, to_log(companion), scale)[:, : self.horizons]
-        return self.caution.extend(values, from_log(expected) - values[:, None], scale * np.exp(level))
+        return self.shrinkage.extend(values, from_log(expected) - values[:, None], scale * np.exp(level))
 
 
 class _Experts:
@@ -63,16 +78,23 @@ class _Experts:
 
     def __init__(self, horizons: int, tuning: Tuning) -> None:
         self.filters, self.sharpness = filters(horizons), tuning.sharpness
-        self.judged = np.moveaxis(self.filters[..., JUDGED_LEADS - 1], 1, 0).reshape(LAGS, -1)
-        self.factor, self.anomaly_changes, self.history = Fading(12), Changes(), Window(LAGS, fill=0)
-        self.due, self.errors = Due(JUDGED_LEADS), Fading(tuning.memory, JUDGED_LEADS, strength=1)
+        self.judged = np.moveaxis(self.filters[..., JUDGED_LEADS - 1], 1, 0).reshape(FILTER_LENGTH, -1)
+        self.factor, self.anomaly_changes, self.history = (
+            ExponentialMean(12),
+            Changes(),
+            Window(FILTER_LENGTH, fill=0),
+        )
+        self.due, self.errors = (
+            DueForecasts(JUDGED_LEADS),
+            ExponentialMean(tuning.memory, JUDGED_LEADS, strength=1),
+        )
 
     def extend(self, level: Array, changes: Array, companion: Array, scale: Array) -> Array:
         factor = companion - level
         anomaly = np.nan_to_num(factor - self.factor.extend(factor))
         now = level[:, None] + np.outer(anomaly, COMPANION_SHARES)
         shift = np.outer(self.anomaly_changes.extend(anomaly), COMPANION_SHARES)
-        past = self.history.extend(np.nan_to_num(changes[:, None] + shift)).reshape(-1, LAGS)
+        past = self.history.extend(np.nan_to_num(changes[:, None] + shift)).reshape(-1, FILTER_LENGTH)
 
         judged = now[..., None, None] + (past @ self.judged).reshape(*now.shape, -1, len(JUDGED_LEADS))
         misses = (self.due.extend(judged).T - level) / scale
@@ -82,11 +104,11 @@ class _Experts:
         weights = _softmax(self.sharpness * likelihood.reshape(len(level), -1)).reshape(likelihood.shape)
 
         mixed = np.tensordot(weights, self.filters, 1)
-        change = np.einsum("tsl,tslh->th", past.reshape(*now.shape, LAGS), mixed)
+        change = np.einsum("tsl,tslh->th", past.reshape(*now.shape, FILTER_LENGTH), mixed)
         return (weights.sum(axis=2) * now).sum(axis=1, keepdims=True) + change
 
 
-class _Caution:
+class _Shrinkage:
     """From the expected change to the median, which is what minimises the absolute error.
 
     The change is shrunk where that would lately have paid, as on a running maximum, which mostly stands
@@ -95,21 +117,21 @@ class _Caution:
 
     def __init__(self, horizons: int) -> None:
         self.leads = np.arange(1, horizons + 1)
-        self.pairs, self.sizes = Window(2), Window(LAGS, fill=np.inf)
-        self.due, self.errors = Due(self.leads), Fading(300, prior=1, strength=1)
+        self.pairs, self.sizes = Window(2), Window(FILTER_LENGTH, fill=np.inf)
+        self.due, self.errors = DueForecasts(self.leads), ExponentialMean(300, prior=1, strength=1)
 
     def extend(self, values: Array, change: Array, scale: Array) -> Array:
         size = np.abs(values - self.pairs.extend(values)[:, 1])
         resolution = self.sizes.extend(np.where(size > SAME, size, np.inf)).min(axis=1)
         resolution = np.where(np.isfinite(resolution), resolution, SAME)[:, None]
 
-        def forecast(share: float | Array) -> Array:
+        def shrunk(share: float | Array) -> Array:
             return np.maximum(values[:, None] + np.round(share * change / resolution) * resolution, 0)
 
-        due = self.due.extend(np.stack([forecast(share) for share in BOLDNESS], axis=1))
+        due = self.due.extend(np.stack([shrunk(share) for share in CHANGE_SHARES], axis=1))
         error = self.errors.extend(np.abs((due.T - values) / scale).T)
         likelihood = -2 * self.errors.counts * np.log(error) / self.leads
-        return forecast(_softmax(likelihood.swapaxes(1, 2) + BOLDNESS_PRIOR) @ BOLDNESS)
+        return shrunk(_softmax(likelihood.swapaxes(1, 2) + CHANGE_SHARES_PRIOR) @ CHANGE_SHARES)
 
 
 def _softmax(scores: Array) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 
 from stormscale.forecast.backtest.protocol import Array
 
-LAGS = 72
+FILTER_LENGTH = 72
 STORM_STEPS = 30
 
 
@@ -48,8 +48,8 @@ REGIMES = (
 
 @cache
 def filters(horizons: int) -> Array:
-    """[regime, lag, horizon − 1]: from the last `LAGS` changes, newest first, to the change to come."""
-    covariance = np.array([regime.covariance(LAGS + horizons) for regime in REGIMES])
-    lag = np.arange(LAGS)[:, None]
+    """[regime, lag, horizon − 1]: from the last changes, newest first, to the change to come."""
+    covariance = np.array([regime.covariance(FILTER_LENGTH + horizons) for regime in REGIMES])
+    lag = np.arange(FILTER_LENGTH)[:, None]
     past, future = covariance[:, np.abs(lag - lag.T)], covariance[:, lag + np.arange(1, horizons + 1)]
     return np.linalg.solve(past, future).cumsum(axis=2)

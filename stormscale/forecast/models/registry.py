@@ -1,12 +1,19 @@
-"""The table of forecast models. Each is imported when it runs, so that only the networks pay for torch."""
+"""From the models that a user names to what runs them, and to what their results depend on."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+import io
+import pickle
+import sys
+import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from types import FunctionType
+from typing import Any
 
-import numpy as np
-
-from stormscale.forecast.backtest.protocol import Array, Series, Setup, lags, roll
+from stormscale.forecast.backtest.protocol import Array, Series, rolling_forecasts
+from stormscale.settings.forecast_models import MODELS, Model, load_regressor
 
 
 @dataclass(frozen=True)
@@ -19,69 +26,53 @@ class Options:
     device: str = "cpu"
 
 
-@dataclass(frozen=True)
-class Model:
-    """`forecast` gives an array [seed, origin, horizon − 1] for each series, with NaN where it has none.
-
-    A `stacked` model gains by getting many series at once, and can use a GPU. Those that `warn` run live.
-    """
-
-    forecast: Callable[[Sequence[Series], Options], list[Array]]
-    stacked: bool = False
-    warns: bool = False
+def persistence(series: Series, options: Options) -> Array:
+    return rolling_forecasts(series, lambda setup: lambda past: past[-1])
 
 
-def arima_order(setup: Setup, options: Options) -> tuple[int, int, int]:
-    if options.order:
-        return options.order
-    from stormscale.forecast.backtest.diagnostics import identify
-
-    return identify(setup)
-
-
-def _arima(series: Series, options: Options) -> Array:
-    from stormscale.forecast.models.arima import Arima, Order
-
-    return roll(series, lambda setup: Arima(setup, Order(*arima_order(setup, options))))
+def find_model(model: Any) -> Model:
+    """`model` is a name, or a scikit-learn regressor or its import path."""
+    if isinstance(model, str) and model in MODELS:
+        return MODELS[model]
+    return Model("regressors:forecast", (load_regressor(model),), library="scikit-learn")
 
 
-def _svr(series: Series, options: Options) -> Array:
-    from stormscale.forecast.models.svr import Svr
-
-    return roll(series, Svr)
-
-
-def _persistence(series: Series, options: Options) -> Array:
-    return roll(series, lambda setup: lambda past: past[-1])
-
-
-def _blend(series: Series, options: Options) -> Array:
-    from stormscale.forecast.models.blend import blend
-
-    return blend(series.values, series.horizons, series.other)
+def by_name(models: Sequence[Any]) -> dict[str, Any]:
+    """An instance is named as scikit-learn prints it, with a number where two print alike."""
+    named: dict[str, Any] = {}
+    for model in models:
+        name = model.__name__ if isinstance(model, type) else " ".join(str(model).split())
+        named[f"{name} #{len(named) + 1}" if named.get(name, model) != model else name] = model
+    return named
 
 
-def _networks(name: str, batch: Sequence[Series], options: Options) -> list[Array]:
-    from stormscale.forecast.models.cells import ARCHITECTURES
-    from stormscale.forecast.models.networks import train
-
-    networks = train(ARCHITECTURES[name], [series.setup for series in batch], options.seeds, options.device)
-    forecasts = [np.full((options.seeds, *series.observed.shape), np.nan) for series in batch]
-    for index, series in enumerate(batch):
-        forecasts[index][:, series.origins] = networks.predict(index, lags(series.values)[series.origins])
-    return forecasts
-
-
-def _one_by_one(forecast: Callable[[Series, Options], Array], *, warns: bool = False) -> Model:
-    return Model(lambda batch, options: [forecast(series, options)[None] for series in batch], warns=warns)
+def identity(model: Any) -> list[str]:
+    """What results depend on beside our code: a library's version, a regressor's parameters and source."""
+    found = find_model(model)
+    if not found.library:
+        return []
+    try:
+        _SourcePickler(content := io.BytesIO()).dump(found.arguments)
+    except pickle.PicklingError, TypeError:
+        return [uuid.uuid4().hex]  # A change could not be noticed, so no result is used again.
+    return [version(found.library), hashlib.sha256(content.getvalue()).hexdigest()]
 
 
-MODELS = {
-    "arima": _one_by_one(_arima),
-    "bpnn": Model(partial(_networks, "bpnn"), stacked=True),
-    "lstm": Model(partial(_networks, "lstm"), stacked=True),
-    "gru": Model(partial(_networks, "gru"), stacked=True),
-    "svr": _one_by_one(_svr),
-    "persistence": _one_by_one(_persistence),
-    "blend": _one_by_one(_blend, warns=True),
-}
+class _SourcePickler(pickle.Pickler):
+    """Writes a class or function as its name and a digest of the Python files of its package."""
+
+    def persistent_id(self, value: Any) -> str | None:
+        if not isinstance(value, type | FunctionType):
+            return None
+        name, digest = f"{value.__module__}:{value.__qualname__}", hashlib.sha256()
+        if "<" in name or value.__module__ not in sys.modules.keys() - {"__main__"}:
+            raise pickle.PicklingError(name)
+        packages = {base.__module__.partition(".")[0] for base in getattr(value, "__mro__", [value])}
+        for package in sorted(packages - {"sklearn", "numpy", *sys.stdlib_module_names}):
+            module = sys.modules[package]
+            files = [
+                file for folder in getattr(module, "__path__", []) for file in Path(folder).rglob("*.py")
+            ]
+            for file in sorted(files) or [Path(str(module.__file__))]:
+                digest.update(file.read_bytes())
+        return f"{name} {digest.hexdigest()}"

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from stormscale.forecast.backtest.protocol import Array
 
-BLOCK = 256  # The most steps for one `extend`: it bounds memory, and keeps `Fading` from overflowing.
+BLOCK = (
+    256  # The most steps for one `extend`: it bounds memory, and keeps `ExponentialMean` from overflowing.
+)
 OFFSET = 5.0  # m/s
 
 
@@ -43,7 +45,7 @@ class Window:
         return sliding_window_view(joined, self.length, axis=0)[..., ::-1]
 
 
-class Due:
+class DueForecasts:
     """From forecasts [origin, ..., lead] to those that fall due at each step, [target, ..., lead]."""
 
     def __init__(self, leads: NDArray[np.intp]) -> None:
@@ -68,7 +70,7 @@ class Changes:
         return changes
 
 
-class Fading:
+class ExponentialMean:
     """A mean in which a value's weight falls by the factor e every `memory` measured steps.
 
     NaN has no weight, and nothing is forgotten in a gap. `prior` counts as `strength` values.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stormscale.forecast.backtest.protocol import Array
-from stormscale.forecast.models.streams import Due, Fading, blocks, from_log, to_log
+from stormscale.forecast.models.streams import DueForecasts, ExponentialMean, blocks, from_log, to_log
 from stormscale.forecast.warning.sensor import Repeats
 
 COVERAGE = 0.9
@@ -22,11 +22,12 @@ def intervals(values: Array, forecasts: Array) -> tuple[Array, Array]:
 
     Where the model made no forecast, as before its test span, the errors of persistence stand in for its own.
     """
-    made = np.isfinite(forecasts)
-    filled, trusted = np.where(made, forecasts, values[:, None]), Repeats().extend(values)
-    model = Intervals(forecasts.shape[1])
-    bounds = np.concatenate([model.extend(trusted[part], filled[part]) for part in blocks(len(values))], 1)
-    lower, upper = np.where(made, bounds, np.nan)
+    model, trusted = Intervals(forecasts.shape[1]), Repeats().extend(values)
+    lower, upper = np.empty((2, *forecasts.shape))
+    for part in blocks(len(values)):
+        made = np.isfinite(forecasts[part])
+        bounds = model.extend(trusted[part], np.where(made, forecasts[part], values[part, None]))
+        lower[part], upper[part] = np.where(made, bounds, np.nan)
     return lower, upper
 
 
@@ -35,9 +36,19 @@ class Intervals:
 
     def __init__(self, horizons: int) -> None:
         leads = np.arange(1, horizons + 1)
-        self.due_forecasts, self.due_scales, self.due_spreads = Due(leads), Due(leads), Due(leads)
-        self.recent, self.usual = Fading(20, 0.05, strength=0.1), Fading(100, 0.05, strength=0.3)
-        self.growth, self.level = Fading(150, leads.astype(float) ** 0.35, strength=8), Fading(150)
+        self.due_forecasts, self.due_scales, self.due_spreads = (
+            DueForecasts(leads),
+            DueForecasts(leads),
+            DueForecasts(leads),
+        )
+        self.recent, self.usual = (
+            ExponentialMean(20, 0.05, strength=0.1),
+            ExponentialMean(100, 0.05, strength=0.3),
+        )
+        self.growth, self.level = (
+            ExponentialMean(150, leads.astype(float) ** 0.35, strength=8),
+            ExponentialMean(150),
+        )
         self.factors = [_Factor(lead) for lead in leads.tolist()]
 
     def extend(self, values: Array, forecasts: Array) -> Array:

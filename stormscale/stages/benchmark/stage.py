@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from stormscale import storage
 from stormscale.stages.benchmark.records import find_records, key_for
+from stormscale.stages.benchmark.tables import combine
+from stormscale.stages.benchmark.tasks import backtest_records
 from stormscale.stages.job import Job, Step
 from stormscale.workspace.results import Result
 
@@ -24,9 +26,6 @@ def run(job: Job, files: Sequence[storage.File] | None = None) -> Result:
     found = {record.key: result for record in records if (result := job.find(record.key))}
     missing = {record.key: record for record in records if record.key not in found}
     if missing or not (result := job.find(key)):
-        from stormscale.stages.benchmark.tables import combine
-        from stormscale.stages.benchmark.tasks import backtest_records
-
         found |= backtest_records(job, list(missing.values()), settings)
         parts = [(record, found[record.key]) for record in records]
         (result,) = job.make("gather scores", [Step(key, combine, (parts, unread))])

@@ -1,14 +1,16 @@
-"""The benchmark's tables: their columns, how they are put together from the records', and their export."""
+"""The benchmark's tables: their columns, how they are put together from the records', and read again."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 import pandas as pd
 
 from stormscale.errors import InputError, listing
 from stormscale.forecast.backtest.skill import mean_against_peak, ranking
-from stormscale.stages.benchmark.records import Record
+from stormscale.report.records import drawn_forecasts, drawn_series
+from stormscale.stages.benchmark.records import StoredRecord, distinct_names
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 
@@ -42,16 +44,22 @@ COLUMNS = {
     "residual_checks": "record quantity p d q n mean std ljung_box_p jarque_bera_p",
 }
 
+# These grow with a record's length, so they are stored in NAME.parts/, and the report gets an excerpt.
+LONG = {"forecasts": drawn_forecasts, "series": drawn_series}
+MOST_PLAIN_ROWS = 1_000_000
+
 
 def combine(
-    folder: Folder, parts: Sequence[tuple[Record, Result]], unread: Mapping[str, str]
+    folder: Folder, parts: Sequence[tuple[StoredRecord, Result]], unread: Mapping[str, str]
 ) -> dict[str, Any]:
     """Build the stage's result. `unread` says, by URL, why a file gave no record."""
-    skipped = [(url, "", error) for url, error in unread.items()]
+    urls = list(dict.fromkeys([*unread, *(record.url for record, _ in parts)]))
+    files = dict(zip(urls, distinct_names([(url, PurePosixPath(url).name) for url in urls]), strict=True))
+    skipped = [(files[url], "", error.replace(url, files[url])) for url, error in unread.items()]
     for record, result in parts:
         skipped += [(record.name, quantity, why) for quantity, why in result.summary["flaws"].items()]
     reasons = [f"{name}, {quantity} wind: {why}." if quantity else why for name, quantity, why in skipped]
-    tables = _gather(parts)
+    tables = _gather(folder, parts, files)
     if not tables:
         raise InputError("\n".join(dict.fromkeys(reasons)))
     summary = tables.pop("summary")
@@ -62,30 +70,36 @@ def combine(
         "skipped": pd.DataFrame(skipped, columns=COLUMNS["skipped"].split()),
     }
     for name, columns in COLUMNS.items():
-        table = tables.get(name, pd.DataFrame()).reindex(columns=columns.split())
-        folder.write_table(f"{name}.parquet", table.reset_index(drop=True))
+        if name in LONG:
+            folder.write_table(f"drawn_{name}.parquet", tables[name])
+        else:
+            table = tables.get(name, pd.DataFrame()).reindex(columns=columns.split())
+            folder.write_table(f"{name}.parquet", table.reset_index(drop=True))
     notices = [f"Left out of the benchmark: {reason}" for reason in reasons]
     notices += _notices([record for record, _ in parts], tables["records"])
     return {"records": tables["records"].record.nunique(), "notices": notices}
 
 
-def _gather(parts: Sequence[tuple[Record, Result]]) -> dict[str, pd.DataFrame]:
-    found = defaultdict(list)
+def _gather(
+    folder: Folder, parts: Sequence[tuple[StoredRecord, Result]], files: Mapping[str, str]
+) -> dict[str, pd.DataFrame]:
+    """Store the long tables part by part, and return their excerpts and the other tables."""
+    found: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for record, result in parts:
         for file in result.digests:
-            table, name = result.read_table(file).assign(record=record.name), file.removesuffix(".parquet")
+            table, name = result.read_table(file).assign(record=record.name), file.partition(".")[0]
             if name == "records":
-                about = {
-                    key: record.about[key] for key in ("clock", "step_minutes", "height_m", "averaging_s")
-                }
-                table = table.assign(file=record.url, **about).astype(
-                    {"height_m": float, "averaging_s": float}
-                )
+                table = table.assign(file=files[record.url], **record.about)
+                table = table.astype({"height_m": float, "averaging_s": float})
+            if name in LONG:
+                table = table[COLUMNS[name].split()].astype({"horizon": int} if "horizon" in table else {})
+                folder.write_table(f"{name}.parts/{len(found[name]):05}", table)
+                table = LONG[name](table)
             found[name].append(table)
     return {name: pd.concat(tables, ignore_index=True) for name, tables in found.items()}
 
 
-def _notices(records: Sequence[Record], described: pd.DataFrame) -> Iterator[str]:
+def _notices(records: Sequence[StoredRecord], described: pd.DataFrame) -> Iterator[str]:
     yield from (
         f"{record.name}: dropped {record.about['dropped']}." for record in records if record.about["dropped"]
     )
@@ -95,16 +109,37 @@ def _notices(records: Sequence[Record], described: pd.DataFrame) -> Iterator[str
         yield f"The test span misses the strongest wind of {missed}. A longer one (3:1:6) may hold it."
 
 
-def load_tables(result: Result) -> dict[str, pd.DataFrame]:
-    """All tables, with times in UTC where the zone is known. Where records differ in that, times are text."""
-    tables = {name: result.read_table(f"{name}.parquet") for name in COLUMNS}
-    records = tables["records"]
+def read_parts(result: Result, name: str) -> Iterator[pd.DataFrame]:
+    """A table, with times in UTC where the zone is known. Where records differ in that, times are text."""
+    records = result.read_table("records.parquet")
     in_utc = set(records.record[records.clock == "UTC"])
-    for table in tables.values():
+    for table in (result.read_table(file) for file in result.digests if file.partition(".")[0] == name):
         for column in table.select_dtypes("datetime"):
             if (records.clock == "UTC").all():
                 table[column] = table[column].dt.tz_localize("UTC")
             elif in_utc:
                 zone = table.record.isin(in_utc).map({True: "Z", False: ""})
                 table[column] = table[column].dt.strftime("%Y-%m-%dT%H:%M:%S") + zone
-    return tables
+        yield table
+
+
+def load_tables(result: Result, names: Iterable[str] = COLUMNS) -> dict[str, pd.DataFrame]:
+    return {name: _whole(result, name) for name in names}
+
+
+def _whole(result: Result, name: str) -> pd.DataFrame:
+    """Very many forecasts get categorical labels, and are filled in place: joining would hold them twice."""
+    parts = read_parts(result, name)
+    if name != "forecasts" or (scores := result.read_table("scores.parquet")).n.sum() <= MOST_PLAIN_ROWS:
+        return pd.concat(parts, ignore_index=True)
+    labels = {key: pd.CategoricalDtype(sorted(set(scores[key]))) for key in ("record", "quantity", "model")}
+    start, whole = 0, pd.DataFrame()
+    for part in (part.astype(labels) for part in parts):
+        if not start:
+            whole = pd.DataFrame(
+                {key: part[key].array[:1].repeat(scores.n.sum()) for key in part}, copy=False
+            )
+        for index, column in enumerate(part):
+            whole.iloc[start : start + len(part), index] = part[column].array
+        start += len(part)
+    return whole

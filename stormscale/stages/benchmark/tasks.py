@@ -1,12 +1,13 @@
 """The benchmark's fan-out over record, quantity and model. The horizons share a fit, and so a task.
 
-Series and their tables are small, and travel with the tasks. So a cluster needs to see neither the records
+Series and their tables travel with the tasks. So a cluster needs to see neither the records
 nor the workspace, and the driver stores each record as soon as its last task returns.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -15,42 +16,44 @@ import pandas as pd
 from stormscale.cluster.tasks import Task, device
 from stormscale.forecast.backtest.protocol import Series
 from stormscale.forecast.backtest.replay import Tables, backtest
-from stormscale.forecast.models.registry import MODELS, Options, arima_order
+from stormscale.forecast.models.registry import Options, by_name, find_model
 from stormscale.progress import progress
 from stormscale.settings.benchmark import Benchmark
-from stormscale.stages.benchmark.records import Record
+from stormscale.stages.benchmark.records import StoredRecord, split_record
 from stormscale.stages.job import Job
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Key, Result
 
-RECORDS_IN_A_STACK = 24
+SERIES_IN_A_STACK, STEPS_IN_A_STACK = 48, 200_000
+ROWS_IN_A_FILE = 500_000
 GPU_SHARE = 0.25
 FEW_ORIGINS = 2000  # These take less time than Ray needs to start.
 DIAGNOSTICS = "diagnostics"
 
 
 @dataclass(frozen=True)
-class Subject:
+class RecordSeries:
     """One quantity of one record."""
 
-    record: Record
+    record: StoredRecord
     quantity: str
     times: pd.DatetimeIndex
     series: Series
     flaw: str | None
 
 
-def backtest_records(job: Job, records: Sequence[Record], settings: Benchmark) -> dict[Key, Result]:
+def backtest_records(job: Job, records: Sequence[StoredRecord], settings: Benchmark) -> dict[Key, Result]:
     """Make and store each record's result."""
     subjects = {record.key: list(_subjects(record, settings)) for record in records}
-    sound = [[subject for subject in both if not subject.flaw] for both in subjects.values()]
-    plan = list(_plan(sound, settings.models))
+    sound = [subject for both in subjects.values() for subject in both if not subject.flaw]
+    models = by_name(settings.models)
+    plan = list(_plan(sound, {name: find_model(model).stacked for name, model in models.items()}))
     awaited = Counter(subject.record.key for _, batch in plan for subject in batch)
     arrived: dict[Key, dict[tuple[str, str], Tables]] = defaultdict(dict)
     results: dict[Key, Result] = {}
 
     def store(key: Key) -> None:
-        results[key] = job.results.make(key, _write, subjects[key], arrived.pop(key, {}), settings.models)
+        results[key] = job.results.make(key, _write, subjects[key], arrived.pop(key, {}), list(models))
         job.made.append(key)
 
     def received(index: int, outcomes: list[Tables]) -> None:
@@ -60,12 +63,14 @@ def backtest_records(job: Job, records: Sequence[Record], settings: Benchmark) -
             arrived[key][subject.quantity, work] = tables
             if len(arrived[key]) == awaited[key]:
                 store(key)
+        outcomes.clear()  # The cluster keeps each task's value to the end.
 
     for key in subjects.keys() - awaited.keys():
         store(key)
     order = None if settings.arima_order == "auto" else settings.arima_order
-    tasks = [_task(work, batch, Options(order, settings.seeds, settings.thresholds)) for work, batch in plan]
-    origins = sum(len(subject.series.origins) for both in sound for subject in both)
+    options = Options(order, settings.seeds, settings.thresholds)
+    tasks = [_task(work, models.get(work), batch, options) for work, batch in plan]
+    origins = sum(len(subject.series.origins) for subject in sound)
     if origins > FEW_ORIGINS or job.cluster.address or job.cluster.started:
         job.cluster.map("backtest", tasks, received=received)
     elif tasks:
@@ -76,65 +81,77 @@ def backtest_records(job: Job, records: Sequence[Record], settings: Benchmark) -
     return results
 
 
-def _subjects(record: Record, settings: Benchmark) -> Iterator[Subject]:
+def _subjects(record: StoredRecord, settings: Benchmark) -> Iterator[RecordSeries]:
     frame = record.reading.read_table(record.about["table"])
-    measured = {name: frame[name].to_numpy(float, copy=True) for name in frame if frame[name].notna().any()}
-    for quantity, values in measured.items():
-        other = next((measured[name] for name in measured if name != quantity), None)
-        series = Series.split(values, settings.split, settings.horizons, record.about["step_minutes"], other)
-        yield Subject(record, quantity, frame.index, series, series.flaw())
+    for quantity, series in split_record(frame, record.about["step_minutes"], settings).items():
+        yield RecordSeries(record, quantity, frame.index, series, series.flaw())
 
 
-def _plan(records: Sequence[list[Subject]], models: Sequence[str]) -> Iterator[tuple[str, list[Subject]]]:
+def _plan(
+    subjects: Sequence[RecordSeries], stacked: dict[str, bool]
+) -> Iterator[tuple[str, list[RecordSeries]]]:
     """Work that spans records comes first, so that they then finish one after another."""
-    for start in range(0, len(records), RECORDS_IN_A_STACK):
-        if stack := [subject for both in records[start : start + RECORDS_IN_A_STACK] for subject in both]:
-            yield from ((model, stack) for model in models if MODELS[model].stacked)
-            yield DIAGNOSTICS, stack
-            yield from ((model, [one]) for one in stack for model in models if not MODELS[model].stacked)
+    stacks: list[list[RecordSeries]] = []
+    for subject in subjects:
+        steps = [len(one.times) for one in (*stacks[-1], subject)] if stacks else []
+        if not 0 < len(steps) <= SERIES_IN_A_STACK or sum(steps) > STEPS_IN_A_STACK:
+            stacks.append([])
+        stacks[-1].append(subject)
+    for stack in stacks:
+        yield from ((model, stack) for model in stacked if stacked[model])
+        yield DIAGNOSTICS, stack
+        yield from ((model, [one]) for one in stack for model in stacked if not stacked[model])
 
 
-def _task(work: str, batch: list[Subject], options: Options) -> Task[list[Tables]]:
+def _task(work: str, model: Any, batch: list[RecordSeries], options: Options) -> Task[list[Tables]]:
     first, series = batch[0], [subject.series for subject in batch]
     name = f"benchmark {work} {first.record.name} {first.quantity}"
     name += f" and {len(batch) - 1} more" if len(batch) > 1 else ""
     if work == DIAGNOSTICS:
-        return Task(name, _diagnose, (series, options))
-    return Task(name, _backtest, (work, series, options), GPU_SHARE * MODELS[work].stacked)
+        return Task(name, _diagnose, (series, options), memory=sum(4 * one.values.nbytes for one in series))
+    stacked = find_model(model).stacked
+    # Each seed's forecasts, the two bounds, the inputs and the tables.
+    memory = sum(one.observed.nbytes for one in series) * ((options.seeds if stacked else 1) + 6)
+    return Task(name, _backtest, (model, series, options), gpu=GPU_SHARE * stacked, memory=memory)
 
 
-def _backtest(model: str, batch: list[Series], options: Options) -> list[Tables]:
-    return backtest(model, batch, replace(options, device=device()) if MODELS[model].stacked else options)
+def _backtest(model: Any, batch: list[Series], options: Options) -> list[Tables]:
+    return backtest(model, batch, replace(options, device=device()) if find_model(model).stacked else options)
 
 
 def _diagnose(batch: list[Series], options: Options) -> list[Tables]:
     from stormscale.forecast.backtest.diagnostics import diagnose
-    from stormscale.forecast.models.arima import Order
+    from stormscale.forecast.models.arima.model import choose_order
 
-    return [diagnose(series.setup, Order(*arima_order(series.setup, options))) for series in batch]
+    return [diagnose(series.setup, choose_order(series.setup, options)) for series in batch]
 
 
 def _write(
-    folder: Folder, subjects: list[Subject], outcomes: dict[tuple[str, str], Tables], models: Sequence[str]
+    folder: Folder,
+    subjects: list[RecordSeries],
+    outcomes: dict[tuple[str, str], Tables],
+    models: Sequence[str],
 ) -> dict[str, Any]:
     """One record's tables, in an order that does not depend on which task ended first."""
     parts = defaultdict(list)
     for subject in (subject for subject in subjects if not subject.flaw):
         described = _describe(subject) | outcomes[subject.quantity, DIAGNOSTICS]
         for name, table in described.items():
-            parts[name].append(table.assign(quantity=subject.quantity))
+            parts[name].append((table, {"quantity": subject.quantity}))
         for model in models:
             for name, table in outcomes[subject.quantity, model].items():
-                parts[name].append(table.assign(quantity=subject.quantity, model=model))
+                parts[name].append((table, {"quantity": subject.quantity, "model": model}))
     for name, tables in parts.items():
-        table = pd.concat(tables, ignore_index=True)
-        if "step" in table:
-            table["time"] = subjects[0].times[table.pop("step")]
-        folder.write_table(f"{name}.parquet", table)
+        per_file = 1 + ROWS_IN_A_FILE // (len(tables[0][0]) + 1)
+        for index, some in enumerate(batched(tables, per_file, strict=False)):
+            table = pd.concat((table.assign(**labels) for table, labels in some), ignore_index=True)
+            if "step" in table:
+                table["time"] = subjects[0].times[table.pop("step")]
+            folder.write_table(f"{name}.{index:05}.parquet", table)
     return {"flaws": {subject.quantity: subject.flaw for subject in subjects if subject.flaw}}
 
 
-def _describe(subject: Subject) -> Tables:
+def _describe(subject: RecordSeries) -> Tables:
     series, times, peak = subject.series, subject.times, np.nanargmax(subject.series.values)
     steps = np.arange(len(times))
     spans = np.array(["training", "validation", "test"])[np.digitize(steps, [series.validation, series.test])]

@@ -4,7 +4,7 @@ Each network has its own examples, loss, Adam moments and stopping point, and dr
 its seed alone. So what else is in the stack changes nothing but rounding.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +12,15 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from stormscale.forecast.backtest.protocol import LAGS, Array, Setup
-from stormscale.forecast.models.cells import HIDDEN, Architecture
+from stormscale.forecast.backtest.protocol import LAGS, Array, Series, Setup, lags
+from stormscale.forecast.models.networks.architectures import ARCHITECTURES, HIDDEN, Architecture
+from stormscale.forecast.models.registry import Options
 
 BATCH = 64
 CHECKS = 40  # Of the validation error, evenly spaced over the most steps.
 PATIENCE = 10  # Checks without a better validation error.
 FIRST_RATE = 0.04  # It falls linearly to zero.
+ORIGINS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,15 @@ class Networks:
         inputs = torch.as_tensor(setup.standardise(windows).T).to(weights).expand(len(weights), -1, -1)
         outputs = self.architecture(weights, inputs, setup.horizons)
         return setup.restore(outputs.mT.double().cpu().numpy())
+
+
+def forecast(name: str, batch: Sequence[Series], options: Options) -> Iterator[Array]:
+    networks = train(ARCHITECTURES[name], [series.setup for series in batch], options.seeds, options.device)
+    for index, series in enumerate(batch):
+        forecasts, windows = np.full((options.seeds, *series.observed.shape), np.nan), lags(series.values)
+        for origins in np.array_split(series.origins, 1 + len(series.origins) // ORIGINS_AT_ONCE):
+            forecasts[:, origins] = networks.predict(index, windows[origins])
+        yield forecasts
 
 
 def draws(architecture: Architecture, horizons: int, seed: int) -> tuple[Array, Array]:

@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 
-from stormscale.forecast.backtest.protocol import LAGS, WARM_UP, WINDOW, Series, hold, lags, roll
+from stormscale.forecast.backtest.protocol import (
+    LAGS,
+    WARM_UP,
+    WINDOW,
+    Series,
+    forward_fill,
+    lags,
+    rolling_forecasts,
+)
 
 nan = np.nan
 
@@ -19,14 +27,14 @@ def test_a_model_is_shown_nothing_past_its_origin():
         latest.append(setup.known[-1])
         return lambda past: np.full(6, past[-1])
 
-    forecasts = roll(series, start)
+    forecasts = rolling_forecasts(series, start)
     first_scored = np.flatnonzero(series.scored.any(axis=1))[0]
     assert latest == [first_scored] == [80 - 6]
     np.testing.assert_array_equal(forecasts[series.origins, 0], series.origins)
 
 
 def test_gaps_are_filled_from_the_past_alone():
-    np.testing.assert_array_equal(hold(np.array([nan, 1, nan, nan, 9])), [nan, 1, 1, 1, 9])
+    np.testing.assert_array_equal(forward_fill(np.array([nan, 1, nan, nan, 9])), [nan, 1, 1, 1, 9])
     windows = lags(np.array([1, 2, 3, nan, 5, 6, nan]))
     np.testing.assert_array_equal(windows[5], [1, 2, 3, 3, 5, 6])
     assert np.isnan(windows[6]).all()

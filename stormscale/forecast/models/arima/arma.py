@@ -99,7 +99,7 @@ def _eliminate(form: Array) -> None:
 
 
 @compiled
-def misfit(angles: Array, p: int, series: Array, edges: NDArray[np.intp]) -> float:
+def negative_log_likelihood(angles: Array, p: int, series: Array, edges: NDArray[np.intp]) -> float:
     """Minus the log-likelihood at the best variance. Each row of `edges` bounds an independent stretch."""
     q = len(angles) - p
     ar, ma = polynomial(angles[:p], max(p, q)), polynomial(angles[p:], max(p, q))
@@ -118,15 +118,15 @@ def misfit(angles: Array, p: int, series: Array, edges: NDArray[np.intp]) -> flo
 
 
 @compiled
-def slope(angles: Array, value: float, p: int, series: Array, edges: NDArray[np.intp]) -> Array:
-    """The gradient of `misfit`, which is `value` at `angles`, by forward differences."""
-    gradient = np.zeros(len(angles))
+def gradient(angles: Array, value: float, p: int, series: Array, edges: NDArray[np.intp]) -> Array:
+    """The gradient of `negative_log_likelihood`, which is `value` at `angles`, by forward differences."""
+    slopes = np.zeros(len(angles))
     for index in range(len(angles)):
         angle = angles[index]
         angles[index] += 1e-7
-        gradient[index] = (misfit(angles, p, series, edges) - value) / 1e-7
+        slopes[index] = (negative_log_likelihood(angles, p, series, edges) - value) / 1e-7
         angles[index] = angle
-    return gradient
+    return slopes
 
 
 @compiled

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from stormscale.forecast.backtest.diagnostics import diagnose, identify
+from stormscale.forecast.backtest.diagnostics import diagnose
 from stormscale.forecast.backtest.protocol import Series
-from stormscale.forecast.models.arima import Order
+from stormscale.forecast.models.arima.fitting import Order
+from stormscale.forecast.models.arima.model import identify
 
 SHOCKS = np.random.default_rng(3).normal(size=720)
 

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from statsmodels.tsa.arima.model import ARIMA
 
-from stormscale.forecast.backtest.protocol import WINDOW, Series, roll
-from stormscale.forecast.models import arma
-from stormscale.forecast.models.arima import Arima, Likelihood, Order
+from stormscale.forecast.backtest.protocol import WINDOW, Series, rolling_forecasts
+from stormscale.forecast.models.arima import arma
+from stormscale.forecast.models.arima.fitting import Arima, Likelihood, Order
+from stormscale.forecast.models.registry import MODELS, Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::Warning:statsmodels")
 
@@ -28,7 +29,7 @@ def test_likelihood_and_forecast_are_those_of_statsmodels_kalman_filter(order, l
     likelihood = Likelihood(WIND[:length], Order(*order))
     angles = np.random.default_rng(2).uniform(-1, 1, order[0] + order[2])
     expected = kalman(WIND[:length] - likelihood.level, order, angles)
-    assert -likelihood.misfit(angles) == pytest.approx(expected.llf, abs=5e-3)
+    assert -likelihood.negative_log_likelihood(angles) == pytest.approx(expected.llf, abs=5e-3)
     np.testing.assert_allclose(
         likelihood.forecast(angles, 6), expected.forecast(6) + likelihood.level, atol=2e-3
     )
@@ -43,9 +44,15 @@ def test_warm_started_fits_are_as_likely_as_statsmodels_own(data):
             arima(series.past(origin))
             if origin >= series.test and origin % every == 0:
                 fitted = ARIMA(series.past(origin), order=(6, 1, 2)).fit(cov_type="none")
-                shortfalls.append(fitted.llf + arima.optima[0].misfit)
+                shortfalls.append(fitted.llf + arima.optima[0].loss)
     assert len(shortfalls) >= 10
     assert max(shortfalls) < 0.1
+
+
+def test_arima_statsmodels_gives_the_forecasts_of_arima():
+    batch, options = [Series.split(WIND[:60], (8, 1, 1), horizons=2)], Options(order=(2, 1, 0))
+    ours, original = (MODELS[name].forecast(batch, options) for name in ("arima", "arima-statsmodels"))
+    np.testing.assert_allclose(original, ours, atol=0.05)
 
 
 def test_a_jump_across_a_gap_is_no_change_of_wind():
@@ -78,5 +85,5 @@ def test_values_older_than_the_window_play_no_part():
 )
 def test_a_degenerate_series_gets_sane_forecasts(values):
     series = Series.split(values)
-    errors = (roll(series, Arima) - series.observed)[series.scored]
+    errors = (rolling_forecasts(series, Arima) - series.observed)[series.scored]
     assert np.abs(errors).max() < 6

@@ -7,9 +7,11 @@ from sklearn import metrics
 
 from stormscale.forecast.backtest.protocol import Series
 from stormscale.forecast.backtest.replay import backtest
-from stormscale.forecast.models.cells import ARCHITECTURES
-from stormscale.forecast.models.registry import MODELS, Options
-from stormscale.settings import benchmark
+from stormscale.forecast.models.networks.architectures import ARCHITECTURES
+from stormscale.forecast.models.registry import Options
+from stormscale.settings.forecast_models import DEFAULT_MODELS
+
+MODELS = (*DEFAULT_MODELS, "sklearn.linear_model:Ridge")
 
 
 @pytest.fixture(autouse=True)
@@ -29,10 +31,6 @@ def wind(example):
 
 def run(model, wind, **options):
     return backtest(model, [Series.split(wind[:, 0], other=wind[:, 1])], Options(**options))[0]
-
-
-def test_the_pipeline_file_offers_exactly_the_models_that_exist():
-    assert tuple(MODELS) == benchmark.MODELS
 
 
 # The test span starts at 160, so 154 is the first origin that is scored, at horizon 6.

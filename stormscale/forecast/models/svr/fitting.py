@@ -6,8 +6,9 @@ share one Gaussian kernel matrix, in which an origin's row is its index modulo `
 
 import numpy as np
 
-from stormscale.forecast.backtest.protocol import LAGS, WINDOW, Array, Past, Setup
-from stormscale.forecast.models.active_set import RIDGE, Machine, forget, refit
+from stormscale.forecast.backtest.protocol import LAGS, WINDOW, Array, Past, Series, Setup, rolling_forecasts
+from stormscale.forecast.models.registry import Options
+from stormscale.forecast.models.svr.active_set import RIDGE, Machine, forget, refit
 
 # For standardised wind: C = 3σ, after Cherkassky and Ma (Neural Networks, 2004), and scikit-learn's gamma.
 COST = 3.0
@@ -17,7 +18,11 @@ GAMMA = 1 / LAGS
 INTERCEPT = 1e4
 
 
-def tube(setup: Setup) -> float:
+def forecast(series: Series, options: Options) -> Array:
+    return rolling_forecasts(series, Svr)
+
+
+def tube_width(setup: Setup) -> float:
     """Cherkassky and Ma's ε = 3 σ √(ln n / n), with the training span's changes as the noise σ."""
     training = setup.standardise(setup.known[: setup.training])
     measured = training[np.isfinite(training)][-WINDOW:]
@@ -28,7 +33,7 @@ class Svr:
     """A `Forecaster`."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._epsilon = setup, tube(setup)
+        self._setup, self._epsilon = setup, tube_width(setup)
         self._inputs, self._kernel = np.full((LAGS, WINDOW), np.nan), np.zeros((WINDOW, WINDOW))
         self._targets = np.full((setup.horizons, WINDOW), np.nan)
         self._weights, self._fitted = np.zeros((2, setup.horizons, WINDOW))

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from stormscale.forecast.backtest.protocol import Series, lags
-from stormscale.forecast.models import networks
-from stormscale.forecast.models.cells import ARCHITECTURES
+from stormscale.forecast.models.networks import training as networks
+from stormscale.forecast.models.networks.architectures import ARCHITECTURES
 
 each_network = pytest.mark.parametrize("name", ARCHITECTURES)
 

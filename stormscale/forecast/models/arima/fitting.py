@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stormscale.forecast.backtest.protocol import WINDOW, Array, Past, Setup
-from stormscale.forecast.models import arma
+from stormscale.forecast.models.arima import arma
 
 FIRST_STARTS = 16
 OPTIMA_KEPT = 5
@@ -29,9 +29,9 @@ PAPER_ORDER = Order(6, 1, 2)
 
 
 class Optimum(NamedTuple):
-    misfit: float
+    loss: float
     angles: Array
-    inverse_curvature: Array
+    inverse_hessian: Array
 
 
 class Likelihood:
@@ -47,11 +47,11 @@ class Likelihood:
         bordered = np.concatenate(([False], np.isfinite(self.series), [False]))
         self.edges = np.flatnonzero(bordered[1:] != bordered[:-1]).reshape(-1, 2)
 
-    def misfit(self, angles: Array) -> float:
-        return arma.misfit(angles, self.order.p, self.series, self.edges)
+    def negative_log_likelihood(self, angles: Array) -> float:
+        return arma.negative_log_likelihood(angles, self.order.p, self.series, self.edges)
 
-    def slope(self, angles: Array, misfit: float) -> Array:
-        return arma.slope(angles, misfit, self.order.p, self.series, self.edges)
+    def gradient(self, angles: Array, loss: float) -> Array:
+        return arma.gradient(angles, loss, self.order.p, self.series, self.edges)
 
     def search(self, random: np.random.Generator | None = None) -> Optimum:
         """The optimum reached from white noise, or from a random model at a random distance from it."""
@@ -63,21 +63,24 @@ class Likelihood:
     def refine(self, start: Optimum) -> Optimum:
         """The optimum nearest to `start`, by BFGS with a backtracking line search."""
         _, angles, inverse = start
-        misfit = self.misfit(angles)
-        slope = self.slope(angles, misfit)
+        loss = self.negative_log_likelihood(angles)
+        gradient = self.gradient(angles, loss)
         for _ in range(200):
-            step = -inverse @ slope
-            promised = -slope @ step
-            while promised > 1e-8 and not (lower := self.misfit(angles + step)) < misfit - 1e-4 * promised:
+            step = -inverse @ gradient
+            promised = -gradient @ step
+            while (
+                promised > 1e-8
+                and not (lower := self.negative_log_likelihood(angles + step)) < loss - 1e-4 * promised
+            ):
                 step, promised = step / 3, promised / 3
             if not promised > 1e-8:
                 break
-            angles, misfit = angles + step, lower
+            angles, loss = angles + step, lower
             if promised < TOLERANCE:
                 break
-            previous, slope = slope, self.slope(angles, misfit)
-            inverse = _updated(inverse, step, slope - previous)
-        return Optimum(misfit if np.isfinite(misfit) else np.inf, angles, inverse)
+            previous, gradient = gradient, self.gradient(angles, loss)
+            inverse = _updated(inverse, step, gradient - previous)
+        return Optimum(loss if np.isfinite(loss) else np.inf, angles, inverse)
 
     def forecast(self, angles: Array, horizons: int, known: int = WINDOW) -> Array:
         """The values expected after the first `known` of the window, given those since the last gap."""
@@ -91,7 +94,7 @@ class Likelihood:
 
 
 def _updated(inverse: Array, step: Array, change: Array) -> Array:
-    """BFGS's update of the inverse curvature; where the slope did not rise, only a longer stride."""
+    """BFGS's update of the inverse curvature; where the gradient did not rise, only a longer stride."""
     rise = step @ change
     if not rise > 0:
         return 2 * inverse
@@ -123,7 +126,7 @@ class Arima:
         starts = 1 + RESTART_BUDGET // len(likelihood.series) if self.optima else FIRST_STARTS
         found += [likelihood.search(self._random) for _ in range(starts)]
         self.optima = []
-        for optimum in sorted(found, key=lambda optimum: optimum.misfit):
+        for optimum in sorted(found, key=lambda optimum: optimum.loss):
             if len(self.optima) < OPTIMA_KEPT and not any(_alike(optimum, kept) for kept in self.optima):
                 self.optima.append(optimum)
 

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.svm import SVR
 
-from stormscale.forecast.backtest.protocol import Series, roll
-from stormscale.forecast.models import svr
+from stormscale.forecast.backtest.protocol import Series, rolling_forecasts
+from stormscale.forecast.models.registry import MODELS, Options
+from stormscale.forecast.models.svr import fitting as svr
 
 
 def scikit_learn(series, origin, horizon):
@@ -13,12 +14,12 @@ def scikit_learn(series, origin, horizon):
     past = (pd.Series(series.values[: origin + 1]) - mean) / spread
     inputs = pd.concat([past.ffill().shift(lag) for lag in range(6)], axis=1)[past.notna()]
     rows = inputs.assign(target=past.shift(-horizon)).loc[origin + 1 - svr.WINDOW :].dropna().to_numpy()
-    machine = SVR(C=svr.COST, gamma=svr.GAMMA, epsilon=svr.tube(series.setup), tol=1e-5)
+    machine = SVR(C=svr.COST, gamma=svr.GAMMA, epsilon=svr.tube_width(series.setup), tol=1e-5)
     return mean + spread * machine.fit(rows[:, :6], rows[:, 6]).predict(inputs.to_numpy()[-1:])[0]
 
 
 def assert_agreement(series, origins):
-    forecasts = roll(series, svr.Svr)
+    forecasts = rolling_forecasts(series, svr.Svr)
     for index, origin in enumerate(origins):
         horizon = 1 + index % 6
         assert forecasts[origin, horizon - 1] == pytest.approx(
@@ -31,6 +32,14 @@ def test_forecasts_agree_with_scikit_learn_through_the_storms_peak(data, name, q
     values = pd.read_csv(data / "anemometers" / f"{name}.csv")[quantity].to_numpy()
     series = Series.split(values, (3, 1, 6))
     assert_agreement(series, [*series.origins[:: len(series.origins) // 6], np.nanargmax(values)])
+
+
+def test_svr_sklearn_gives_the_forecasts_of_svr(example):
+    values = pd.read_csv(example / "anemometers" / "2032-elm.csv")["peak"].to_numpy(copy=True)[:90]
+    values[[20, 75]] = np.nan
+    batch = [Series.split(values, horizons=2)]
+    ours, original = (MODELS[name].forecast(batch, Options()) for name in ("svr", "svr-sklearn"))
+    np.testing.assert_allclose(original, ours, atol=0.02)
 
 
 def test_forecasts_agree_with_scikit_learn_as_the_window_slides_over_gaps(example, monkeypatch):

@@ -1,0 +1,1 @@
+"""Support vector regression: our fast fit, and scikit-learn's for comparison."""
