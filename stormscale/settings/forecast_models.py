@@ -22,7 +22,7 @@ class Model(NamedTuple):
     library: str | None = None
 
     def forecast(self, batch: Sequence[Any], options: Any) -> Any:
-        """An array [seed, origin, horizon − 1] for each series, with NaN where there is no forecast."""
+        """For each series [seed, origin, horizon − 1], over its `tail` at least; NaN for no forecast."""
         function = resolve_name(f"stormscale.forecast.models.{self.function}")
         if self.stacked:
             return function(*self.arguments, batch, options)

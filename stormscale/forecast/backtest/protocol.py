@@ -5,7 +5,7 @@ handed the past, one origin after another.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ Array = NDArray[np.float64]
 LAGS = 6
 WINDOW = 1440  # The most steps that any fit looks back: twice the paper's whole record.
 WARM_UP = 120  # The most origins before the test span, whose errors start the intervals.
+HISTORY = 20_000  # The most measured steps before the test span that running statistics start from.
 FEWEST_EXAMPLES = {"training": 15, "validation": 2, "test": 5}
 
 
@@ -108,6 +109,15 @@ class Series:
         scored = self.test - self.horizons
         steps = np.arange(min(max(self.validation - 1, scored - WARM_UP), scored), len(self.values) - 1)
         return steps[np.isfinite(self.values[steps])]
+
+    @property
+    def tail(self) -> Series:
+        """The series without its distant past, which `blend`, intervals and warnings would have forgotten."""
+        measured = np.flatnonzero(np.isfinite(self.values[: self.test]))
+        start = int(measured[-HISTORY]) if len(measured) > HISTORY else 0
+        values, other = self.values[start:], None if self.other is None else self.other[start:]
+        validation, test = max(self.validation - start, 0), self.test - start
+        return replace(self, values=values, other=other, validation=validation, test=test)
 
     @property
     def observed(self) -> Array:

@@ -25,16 +25,21 @@ def backtest(model: Any, batch: Sequence[Series], options: Options) -> list[Tabl
     for series, raw in zip(batch, found.forecast(batch, options), strict=True):
         tables = _evaluate(series, np.maximum(raw, 0, out=raw))
         if found.warns:
-            tables["warnings"] = score_warnings(series, options.thresholds)
+            tables["warnings"] = score_warnings(series.tail, options.thresholds)
         results.append(tables)
     return results
 
 
-def _evaluate(series: Series, seeds: Array) -> Tables:
+def _evaluate(whole: Series, seeds: Array) -> Tables:
+    series = whole.tail
+    seeds, start = seeds[:, -len(series.values) :], whole.test - series.test
     lower, upper = intervals(series.values, seeds[0])
     column, origin = np.nonzero(series.scored.T)
     arrays = {"observed": series.observed, "forecast": seeds[0], "lower": lower, "upper": upper}
-    forecasts = {"horizon": (column + 1).astype(np.int8), "step": (origin + column + 1).astype(np.int32)}
+    forecasts = {
+        "horizon": (column + 1).astype(np.int8),
+        "step": (start + origin + column + 1).astype(np.int32),
+    }
     forecasts |= {name: array[origin, column] for name, array in arrays.items()}
     summary = []
     for horizon in range(1, series.horizons + 1):
@@ -46,10 +51,10 @@ def _evaluate(series: Series, seeds: Array) -> Tables:
             | score(observed, forecast)
             | skill(forecast - observed, series.values[origins] - observed, horizon)
             | _coverage(rows)
-            | _at_peak(rows, np.nanmax(series.values))
+            | _at_peak(rows, np.nanmax(whole.values))
             | _spread(np.abs(seeds[:, origins, horizon - 1] - observed).mean(axis=1))
         )
-    return {"forecasts": pd.DataFrame(forecasts), "summary": pd.DataFrame(summary)}
+    return {"forecasts": pd.DataFrame(forecasts, copy=False), "summary": pd.DataFrame(summary)}
 
 
 def _coverage(rows: dict[str, Any]) -> dict[str, float]:

@@ -35,7 +35,8 @@ TUNING = Tuning()
 
 
 def forecast(series: Series, options: object) -> Array:
-    return blend(series.values, series.horizons, series.other)
+    tail = series.tail
+    return blend(tail.values, tail.horizons, tail.other)
 
 
 def blend(values: Array, horizons: int, companion: Array | None = None, tuning: Tuning = TUNING) -> Array:

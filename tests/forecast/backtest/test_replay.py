@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+from stormscale.forecast.backtest import protocol
 from stormscale.forecast.backtest.protocol import Series
 from stormscale.forecast.backtest.replay import backtest
 from stormscale.forecast.models.networks.architectures import ARCHITECTURES
@@ -62,6 +63,18 @@ def test_persistence_repeats_the_origins_value_and_has_no_skill(wind):
     forecasts = tables["forecasts"]
     np.testing.assert_array_equal(forecasts.forecast, wind[forecasts.step - forecasts.horizon, 0])
     assert (tables["summary"][["skill", "skill_lower", "skill_upper"]] == 0).all(axis=None)
+
+
+@pytest.mark.parametrize("model", ["persistence", "gru", "blend"])
+def test_leaving_out_the_distant_past_changes_no_forecast(model, monkeypatch):
+    values = 12 + np.sin(np.arange(6000) / 90) + np.random.default_rng(0).normal(0, 0.5, 6000)
+    batch = [Series.split(values.round(1), (30, 29, 1))]
+    whole = backtest(model, batch, Options(seeds=1))[0]
+    monkeypatch.setattr(protocol, "HISTORY", 4000)
+    recent = backtest(model, batch, Options(seeds=1))[0]
+    assert len(batch[0].tail.values) == 4100
+    pd.testing.assert_frame_equal(recent["forecasts"].iloc[:, :4], whole["forecasts"].iloc[:, :4])
+    pd.testing.assert_frame_equal(recent["forecasts"], whole["forecasts"], atol=0.1)
 
 
 def test_the_summary_follows_from_the_forecasts(wind):

@@ -20,7 +20,7 @@ BATCH = 64
 CHECKS = 40  # Of the validation error, evenly spaced over the most steps.
 PATIENCE = 10  # Checks without a better validation error.
 FIRST_RATE = 0.04  # It falls linearly to zero.
-ORIGINS_AT_ONCE = 8192
+ORIGINS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Networks:
 
 def forecast(name: str, batch: Sequence[Series], options: Options) -> Iterator[Array]:
     networks = train(ARCHITECTURES[name], [series.setup for series in batch], options.seeds, options.device)
-    for index, series in enumerate(batch):
+    for index, series in enumerate(series.tail for series in batch):
         forecasts, windows = np.full((options.seeds, *series.observed.shape), np.nan), lags(series.values)
         for origins in np.array_split(series.origins, 1 + len(series.origins) // ORIGINS_AT_ONCE):
             forecasts[:, origins] = networks.predict(index, windows[origins])
