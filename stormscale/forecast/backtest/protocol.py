@@ -56,13 +56,13 @@ class Setup:
 
     def examples(self) -> tuple[Array, Array]:
         """Rows of lags and then leads, for training and for validation. A lead outside the span is NaN."""
-        inputs, in_training = lags(self.known), np.arange(len(self.known)) < self.training
+        measured, steps = np.isfinite(self.known), np.arange(len(self.known))
+        has_lags, in_training = measured & (steps >= measured.argmax() + LAGS - 1), steps < self.training
 
         def within(span: NDArray[np.bool_]) -> Array:
             targets = leads(np.where(span, self.known, np.nan), self.horizons)
-            usable = np.isfinite(inputs).all(axis=1) & np.isfinite(targets).any(axis=1)
-            rows = np.flatnonzero(usable)[-WINDOW:]
-            return np.hstack([inputs[rows], targets[rows]])
+            rows = np.flatnonzero(has_lags & np.isfinite(targets).any(axis=1))[-WINDOW:]
+            return np.hstack([lags(self.known, rows), targets[rows]])
 
         return within(in_training), within(~in_training)
 
@@ -161,10 +161,10 @@ def forward_fill(values: Array) -> Array:
     return values[np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))]
 
 
-def lags(values: Array) -> Array:
+def lags(values: Array, origins: NDArray[np.intp] | slice = slice(None)) -> Array:
     """[origin, lag]: the last `LAGS` values, oldest first, with gaps held; NaN where the origin is a gap."""
     windows = sliding_window_view(np.r_[np.full(LAGS - 1, np.nan), forward_fill(values)], LAGS)
-    return np.where(np.isfinite(values)[:, None], windows, np.nan)
+    return np.where(np.isfinite(values[origins, None]), windows[origins], np.nan)
 
 
 def leads(values: Array, horizons: int) -> Array:

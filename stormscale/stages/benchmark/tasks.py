@@ -111,7 +111,7 @@ def _task(work: str, model: Any, batch: list[RecordSeries], options: Options) ->
         return Task(name, _diagnose, (series, options), memory=sum(4 * one.values.nbytes for one in series))
     stacked = find_model(model).stacked
     # Inputs span the series; each seed's forecasts, the bounds and the tables span its tail.
-    memory = sum(3 * one.observed.nbytes + (options.seeds + 8) * one.tail.observed.nbytes for one in series)
+    memory = sum(2 * one.observed.nbytes + (options.seeds + 8) * one.tail.observed.nbytes for one in series)
     return Task(name, _backtest, (model, series, options), gpu=GPU_SHARE * stacked, memory=memory)
 
 

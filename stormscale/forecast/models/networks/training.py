@@ -42,9 +42,9 @@ class Networks:
 def forecast(name: str, batch: Sequence[Series], options: Options) -> Iterator[Array]:
     networks = train(ARCHITECTURES[name], [series.setup for series in batch], options.seeds, options.device)
     for index, series in enumerate(series.tail for series in batch):
-        forecasts, windows = np.full((options.seeds, *series.observed.shape), np.nan), lags(series.values)
+        forecasts = np.full((options.seeds, *series.observed.shape), np.nan)
         for origins in np.array_split(series.origins, 1 + len(series.origins) // ORIGINS_AT_ONCE):
-            forecasts[:, origins] = networks.predict(index, windows[origins])
+            forecasts[:, origins] = networks.predict(index, lags(series.values, origins))
         yield forecasts
 
 
