@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from stormscale.errors import InputError, listing
 from stormscale.forecast.backtest.skill import mean_against_peak, ranking
@@ -134,7 +135,7 @@ def _whole(result: Result, name: str) -> pd.DataFrame:
         return pd.concat(parts, ignore_index=True)
     labels = {key: pd.CategoricalDtype(sorted(set(scores[key]))) for key in ("record", "quantity", "model")}
     start, whole = 0, pd.DataFrame()
-    for part in (part.astype(labels) for part in parts):
+    for part in (part.astype(labels | {"horizon": "int16"}) for part in parts):
         if not start:
             whole = pd.DataFrame(
                 {key: part[key].array[:1].repeat(scores.n.sum()) for key in part}, copy=False
@@ -142,4 +143,5 @@ def _whole(result: Result, name: str) -> pd.DataFrame:
         for index, column in enumerate(part):
             whole.iloc[start : start + len(part), index] = part[column].array
         start += len(part)
+        pa.default_memory_pool().release_unused()
     return whole

@@ -4,10 +4,11 @@ Series and their tables travel with the tasks. So a cluster needs to see neither
 nor the workspace, and the driver stores each record as soon as its last task returns.
 """
 
+import shelve
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import batched
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Key, Result
 
 SERIES_IN_A_STACK, STEPS_IN_A_STACK = 48, 200_000
-ROWS_IN_A_FILE = 500_000
+ROWS_IN_A_FILE = 200_000
 GPU_SHARE = 0.25
 FEW_ORIGINS = 2000  # These take less time than Ray needs to start.
 DIAGNOSTICS = "diagnostics"
@@ -43,25 +44,35 @@ class RecordSeries:
 
 
 def backtest_records(job: Job, records: Sequence[StoredRecord], settings: Benchmark) -> dict[Key, Result]:
-    """Make and store each record's result."""
+    """Make and store each record's result. Until a record is complete, its tables wait on disk."""
+    with TemporaryDirectory() as scratch, shelve.open(f"{scratch}/tables") as waiting:
+        return _backtest_records(job, records, settings, waiting)
+
+
+def _backtest_records(
+    job: Job, records: Sequence[StoredRecord], settings: Benchmark, waiting: shelve.Shelf[Tables]
+) -> dict[Key, Result]:
     subjects = {record.key: list(_subjects(record, settings)) for record in records}
     sound = [subject for both in subjects.values() for subject in both if not subject.flaw]
     models = by_name(settings.models)
     plan = list(_plan(sound, {name: find_model(model).stacked for name, model in models.items()}))
     awaited = Counter(subject.record.key for _, batch in plan for subject in batch)
-    arrived: dict[Key, dict[tuple[str, str], Tables]] = defaultdict(dict)
     results: dict[Key, Result] = {}
 
     def store(key: Key) -> None:
-        results[key] = job.results.make(key, _write, subjects[key], arrived.pop(key, {}), list(models))
+        def take(quantity: str, work: str) -> Tables:
+            return waiting.pop(f"{key} {quantity} {work}")
+
+        results[key] = job.results.make(key, _write, subjects[key], take, list(models))
         job.made.append(key)
 
     def received(index: int, outcomes: list[Tables]) -> None:
         work, batch = plan[index]
         for subject, tables in zip(batch, outcomes, strict=True):
             key = subject.record.key
-            arrived[key][subject.quantity, work] = tables
-            if len(arrived[key]) == awaited[key]:
+            waiting[f"{key} {subject.quantity} {work}"] = tables
+            awaited[key] -= 1
+            if not awaited[key]:
                 store(key)
         outcomes.clear()  # The cluster keeps each task's value to the end.
 
@@ -127,27 +138,29 @@ def _diagnose(batch: list[Series], options: Options) -> list[Tables]:
 
 
 def _write(
-    folder: Folder,
-    subjects: list[RecordSeries],
-    outcomes: dict[tuple[str, str], Tables],
-    models: Sequence[str],
+    folder: Folder, subjects: list[RecordSeries], take: Callable[[str, str], Tables], models: Sequence[str]
 ) -> dict[str, Any]:
     """One record's tables, in an order that does not depend on which task ended first."""
-    parts = defaultdict(list)
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+
+    def flush(name: str) -> None:
+        table = pd.concat(parts.pop(name), ignore_index=True)
+        if "step" in table:
+            table["time"] = subjects[0].times[table.pop("step")]
+        folder.write_table(f"{name}.{len(folder.digests):05}.parquet", table)
+
+    def add(tables: Tables, **labels: str) -> None:
+        for name, table in tables.items():
+            parts[name].append(table.assign(**labels))
+            if sum(map(len, parts[name])) > ROWS_IN_A_FILE:
+                flush(name)
+
     for subject in (subject for subject in subjects if not subject.flaw):
-        described = _describe(subject) | outcomes[subject.quantity, DIAGNOSTICS]
-        for name, table in described.items():
-            parts[name].append((table, {"quantity": subject.quantity}))
+        add(_describe(subject) | take(subject.quantity, DIAGNOSTICS), quantity=subject.quantity)
         for model in models:
-            for name, table in outcomes[subject.quantity, model].items():
-                parts[name].append((table, {"quantity": subject.quantity, "model": model}))
-    for name, tables in parts.items():
-        per_file = 1 + ROWS_IN_A_FILE // (len(tables[0][0]) + 1)
-        for index, some in enumerate(batched(tables, per_file, strict=False)):
-            table = pd.concat((table.assign(**labels) for table, labels in some), ignore_index=True)
-            if "step" in table:
-                table["time"] = subjects[0].times[table.pop("step")]
-            folder.write_table(f"{name}.{index:05}.parquet", table)
+            add(take(subject.quantity, model), quantity=subject.quantity, model=model)
+    for name in list(parts):
+        flush(name)
     return {"flaws": {subject.quantity: subject.flaw for subject in subjects if subject.flaw}}
 
 
