@@ -16,7 +16,8 @@ import pandas as pd
 from harness import command, options, print_table, timed
 
 from stormscale.forecast.backtest.protocol import LAGS, WINDOW, Series, lags, leads, rolling_forecasts
-from stormscale.forecast.models.registry import MODELS, Options
+from stormscale.forecast.models.registry import Options
+from stormscale.settings.forecast_models import DEFAULT_MODELS, MODELS
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 NETWORKS = [name for name, model in MODELS.items() if model.stacked]
@@ -133,7 +134,7 @@ def time_models(batch, names):
     """Seconds for our models on one core."""
     import stormscale.forecast.models.networks.training  # noqa: F401 (the import is not to be timed)
 
-    return sum(timed(MODELS[name].forecast, batch, Options())[0] for name in names)
+    return sum(timed(lambda name: list(MODELS[name].forecast(batch, Options())), name)[0] for name in names)
 
 
 def time_command(*records):
@@ -163,7 +164,7 @@ def main():
         svr = pd.DataFrame(pool.map(compare_svr, every, counts))
         singles = [pool.submit(time_peer_network, name, series) for series in every[::8] for name in NETWORKS]
         stacked = pool.submit(time_models, every, NETWORKS)
-        short, long = pool.map(time_models, [every[:1], [tenfold]], [list(MODELS)] * 2)
+        short, long = pool.map(time_models, [every[:1], [tenfold]], [DEFAULT_MODELS] * 2)
     one_seed = np.mean([single.result() for single in singles]) * len(NETWORKS) * len(every)
     refits, seeds = arima.peer.sum() + svr.peer.sum(), Options().seeds
 

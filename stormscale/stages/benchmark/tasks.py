@@ -74,7 +74,6 @@ def _backtest_records(
             awaited[key] -= 1
             if not awaited[key]:
                 store(key)
-        outcomes.clear()  # The cluster keeps each task's value to the end.
 
     for key in subjects.keys() - awaited.keys():
         store(key)
