@@ -36,7 +36,7 @@ def _evaluate(whole: Series, seeds: Array) -> Tables:
     lower, upper = intervals(series.values, seeds[0])
     column, origin = np.nonzero(series.scored.T)
     arrays = {"observed": series.observed, "forecast": seeds[0], "lower": lower, "upper": upper}
-    forecasts = {
+    forecasts: dict[str, Any] = {
         "horizon": (column + 1).astype(np.int8),
         "step": (start + origin + column + 1).astype(np.int32),
     }
