@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, timedelta, timezone, tzinfo
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -39,7 +39,10 @@ class TableLayout(Section):
     encoding: str | None = None
 
     def unit_of(self, ours: str, *, wind: bool) -> str | None:
-        return self.units.get(ours) if isinstance(self.units, dict) else self.units if wind else None
+        """A gust that has no unit of its own has that of the mean wind."""
+        if not isinstance(self.units, dict):
+            return self.units if wind else None
+        return self.units.get(ours) or self.units.get(ours.removesuffix("_of_gust"))
 
     @field_validator("timezone")
     @classmethod
@@ -101,7 +104,11 @@ class Stations(Section):
 
 
 class Observations(TableLayout):
-    """`station` names the station of files that name none, in a column or in their own name."""
+    """`station` names the station of files that name none, in a column or in their own name.
+
+    `rain` says whether a report holds the rain since the one before, or a running total for the hour.
+    """
 
     files: Sources
     station: Label | None = None
+    rain: Literal["interval", "running"] | None = None

@@ -1,5 +1,7 @@
 """A logger's file as steps of mean and peak wind: its recent past, and then whatever is added."""
 
+from contextlib import suppress
+
 import pandas as pd
 
 from stormscale import storage
@@ -64,9 +66,10 @@ class Feed:
         head = self.tail.head(0)
         if head and self.header and head.startswith(self.header):
             return
-        if len(self.logger.parse(head[: head.find(b"\n") + 1])):
-            self.header = b""
-            return
+        with suppress(InputError):
+            if len(self.logger.parse(head[: head.find(b"\n") + 1])):
+                self.header = b""
+                return
         logger = open_logger(self.tail.url, self.layout)
         if (logger.raw, logger.utc) != (self.logger.raw, self.logger.utc):
             raise InputError(

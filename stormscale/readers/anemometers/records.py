@@ -1,5 +1,6 @@
 """An anemometer's record, whole or line by line as its logger writes it."""
 
+import logging
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -8,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from stormscale import storage
-from stormscale.errors import InputError
+from stormscale.errors import InputError, listing
 from stormscale.readers.anemometers.samples import to_minutes
 from stormscale.readers.tables import limits
 from stormscale.readers.tables.clocks import Clock
 from stormscale.readers.tables.files import GZIP, WORKBOOKS, file_stem, read_content
 from stormscale.readers.tables.layouts import check_columns, column_key
 from stormscale.readers.tables.rows import Rows
-from stormscale.readers.tables.series import Columns, describe_dropped, find_sites, merge_repeats, timed_rows
+from stormscale.readers.tables.sensors import Columns, find_sites, wind_columns
+from stormscale.readers.tables.series import describe_dropped, merge_repeats, possible_peaks, timed_rows
 from stormscale.readers.tables.table import Table, read_table, to_table
 from stormscale.readers.tables.times import Times
 from stormscale.settings.inputs import TableLayout
@@ -65,7 +67,7 @@ class Logger:
         return self.clock.utc
 
     def parse(self, lines: bytes) -> pd.DataFrame:
-        """The readable rows among whole lines, in their order: `mean` and `peak`, or `speed` and `flag`."""
+        """The readable rows among whole lines, in their order: `mean` and `peak`, or `speed`."""
         body = lines.decode(self.table.encoding, "replace").replace("\0", "").encode()
         return self.read(replace(self.table, body=body))
 
@@ -81,7 +83,7 @@ def read_records(url: str, layout: TableLayout | None = None) -> list[Record]:
     table = read_table(url, layout or TableLayout())
     sites, station = _sites(table), table.find("station")
     values = [column for columns in sites.values() for column in columns.values()]
-    rows, times, clock = timed_rows(table, Clock.of(table), values, [station])
+    rows, times, clock = timed_rows(table, Clock.of(table, own=True), values, [station])
     stations, codes = rows.groups(station)
     records, stem = [], file_stem(url)
     for code, label in enumerate(stations):
@@ -117,12 +119,14 @@ def open_logger(url: str, layout: TableLayout | None = None) -> Logger:
     if head.count(b"\n") < 3:
         raise TooShortError(f"{url} is too short: a record needs rows at two times or more.")
     logger = to_logger(to_table(head[: head.rfind(b"\n") + 1], url, layout or TableLayout()))
-    return replace(logger, offset=sum(map(len, head.splitlines(True)[: logger.table.first_line - 1])))
+    return replace(logger, offset=sum(map(len, head.splitlines(True)[: logger.table.header.lines])))
 
 
 def to_logger(table: Table) -> Logger:
     (columns, *others), station = _sites(table).values(), table.find("station")
-    rows, times, clock = timed_rows(table, Clock.of(table), list(columns.values()), [station], lenient=True)
+    rows, times, clock = timed_rows(
+        table, Clock.of(table, own=True), list(columns.values()), [station], lenient=True
+    )
     if others or len(rows.groups(station)[0]) > 1:
         raise _several(table)
     step = _step(rows, times)
@@ -137,23 +141,30 @@ def _sites(table: Table) -> dict[str, Columns]:
     check_columns(table.layout.columns, COLUMNS, table.url)
     named = table.layout.columns.keys()
     sites = find_sites(table, ("mean", "peak"))
-    if "" not in sites:
-        return sites
-    columns = sites[""]
-    if "speed" in named:
-        columns["mean"] = table.require("speed")
-    elif {"u", "v"} & named or ("mean" not in columns and table.find("u") and table.find("v")):
-        columns = {"u": table.require("u"), "v": table.require("v")}
-    elif not columns:
-        table.require("mean")
-    return {"": columns | ({"flag": flag} if (flag := table.find("flag")) else {})}
+    if "" in sites:
+        if "speed" in named:
+            sites[""]["mean"] = table.require("speed")
+        elif {"u", "v"} & named or ("mean" not in sites[""] and table.find("u") and table.find("v")):
+            sites[""] = {"u": table.require("u"), "v": table.require("v")}
+        elif not sites[""]:
+            raise table.lacks("mean")
+    used = {column for columns in sites.values() for column in columns.values()}
+    unused = [column for column in wind_columns(table) if column not in used]
+    if unused and not (named & {"mean", "peak", "speed"} and "peak" in sites.get("", {})):
+        table.say(
+            f"its other winds are not used: {listing(unused, 8)}. Choose with --mean and --peak.",
+            logging.WARNING,
+        )
+    flag = table.find("flag")
+    return {site: columns | ({"flag": flag} if flag else {}) for site, columns in sites.items()}
 
 
 def _several(table: Table) -> InputError:
     if len(sites := _sites(table)) == 1:
         return InputError(f"{table.url} holds the records of several stations. Give each a file of its own.")
-    means = ", ".join(columns["mean"] for columns in sites.values() if "mean" in columns)
-    return InputError(f"{table.url} holds {len(sites)} records. Choose one with --mean: {means}.")
+    means = ", ".join(next(iter(columns.values())) for columns in sites.values())
+    option = "--mean" if any("mean" in columns for columns in sites.values()) else "--peak"
+    return InputError(f"{table.url} holds {len(sites)} records. Choose one with {option}: {means}.")
 
 
 def _is_raw(step: pd.Timedelta, columns: Columns) -> bool:
@@ -165,13 +176,15 @@ def _winds(rows: Rows, times: Times, columns: Columns, raw: bool) -> pd.DataFram
         speed = np.hypot(rows.numbers(columns["u"], "u"), rows.numbers(columns["v"], "v"))
     else:
         speed = rows.numbers(columns.get("mean"), "speed" if raw else "mean")
+    flagged = rows.flags(columns.get("flag"))
+    rows.dropped.update(+Counter({f"{'speed' if raw else 'rows'}: flagged": int(flagged.sum())}))
+    speed[flagged] = np.nan
     if raw:
-        return pd.DataFrame({"time": times, "speed": speed, "flag": rows.flags(columns.get("flag"))})
-    peak = rows.numbers(columns.get("peak"), "peak")
-    # Both are rounded, so a peak may fall a little short.
-    short = peak < 0.9 * speed - 0.5
-    rows.dropped.update(+Counter({"peak: below its mean": int(short.sum())}))
-    return pd.DataFrame({"time": times, "mean": speed, "peak": np.where(short, np.nan, peak)})
+        return pd.DataFrame({"time": times, "speed": speed})
+    peak = np.where(flagged, np.nan, rows.numbers(columns.get("peak"), "peak"))
+    return pd.DataFrame(
+        {"time": times, "mean": speed, "peak": possible_peaks(peak, speed, "peak", rows.dropped)}
+    )
 
 
 def _record(name: str, rows: Rows, times: Times, columns: Columns, utc: bool) -> Record:
@@ -180,13 +193,12 @@ def _record(name: str, rows: Rows, times: Times, columns: Columns, utc: bool) ->
     _check_span(rows, times, pd.Timedelta(minutes=1) if raw else step)
     frame = _winds(rows, times, columns, raw)
     if raw:
-        rows.dropped.update(+Counter({"speed: flagged": int(frame["flag"].sum())}))
         frame, step = to_minutes(frame.set_index("time").sort_index(kind="stable")), pd.Timedelta(minutes=1)
     else:
         frame = _on_steps(frame, step, rows)
     height = re.search(r"(?<![\d.])(\d+(?:\.\d+)?) ?m(?![a-z/])", columns.get("mean", "").replace("_", " "))
-    averaged = raw or "avg" in column_key(columns.get("mean", "")) or rows.table.known.unbroken
-    averaging_s = step.total_seconds() if averaged else rows.table.known.averaging_s
+    averaged = raw or "avg" in column_key(columns.get("mean", "")) or rows.table.vendor.unbroken
+    averaging_s = step.total_seconds() if averaged else rows.table.vendor.averaging_s
     frame = frame.tz_localize("UTC" if utc else None)
     return Record(name, frame, step, utc, height and float(height[1]), averaging_s, dict(rows.dropped))
 

@@ -1,5 +1,7 @@
 """Lists of stations, of points and of storms."""
 
+import logging
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -9,12 +11,14 @@ import pyarrow as pa
 from stormscale.errors import InputError
 from stormscale.readers.tables.clocks import Clock
 from stormscale.readers.tables.layouts import check_columns, slug
+from stormscale.readers.tables.quantities import BLANKS
 from stormscale.readers.tables.rows import Rows
 from stormscale.readers.tables.table import Source, Table, read_table
 from stormscale.readers.tables.times import AmbiguousDatesError, read_times
 from stormscale.settings.inputs import TableLayout
 
 STATION_COLUMNS = ("station", "name", "lat", "lon", "elevation_m")
+TERRAINS = ("sea", "open", "suburban", "urban")
 
 
 def read_stations(source: Source, layout: TableLayout | None = None) -> pd.DataFrame:
@@ -33,11 +37,40 @@ def read_stations(source: Source, layout: TableLayout | None = None) -> pd.DataF
 
 
 def read_points(source: Source) -> pd.DataFrame:
-    """`point`, `lat` and `lon`."""
+    """`point`, `lat` and `lon`; those of `height_m`, `terrain` and `roughness_m` that the file has, with NaN
+    where a cell is empty; and its other columns as text."""
     table = read_table(source, TableLayout())
     label = table.require("point", "station", "name", "id")
-    rows, places = _places(table, "point", label, [])
-    return _distinct(places, rows, label)
+    site = {ours: column for ours in ("height_m", "terrain", "roughness_m") if (column := table.find(ours))}
+    if "height_m" in site and not table.units[height := site["height_m"]]:
+        table.say(
+            f"{height} is not taken for the height above the ground. If it is, call it height_m.",
+            logging.WARNING,
+        )
+        del site["height_m"]
+    rows, places = _places(table, "point", label, table.names)
+    for ours, column in site.items():
+        places[ours] = (
+            _terrains(rows, column) if ours == "terrain" else rows.numbers(column, ours, strict=True)
+        )
+    own = {label, table.find("lat"), table.find("lon"), *site.values(), *places}
+    others = {
+        name: rows.labels(name, exact=True)
+        for name in table.names
+        if name not in own and table.header.columns[name].key
+    }
+    return _distinct(places, rows, label, pd.DataFrame(others, places.index, dtype=str))
+
+
+def _terrains(rows: Rows, column: str) -> pd.Series:
+    terrains = pd.Series(rows.labels(column), dtype=str).str.casefold()
+    blank = terrains.isin(BLANKS)
+    rows.refuse(
+        (~blank & ~terrains.isin(TERRAINS)).to_numpy(),
+        column,
+        f"but a terrain is one of {', '.join(TERRAINS)}.",
+    )
+    return terrains.mask(blank)
 
 
 def read_storms(source: Source) -> pd.DataFrame:
@@ -78,7 +111,7 @@ def _days(rows: Rows, columns: list[str | None]) -> np.ndarray:
     return days
 
 
-def _places(table: Table, ours: str, label: str, others: list[str | None]) -> tuple[Rows, pd.DataFrame]:
+def _places(table: Table, ours: str, label: str, others: Sequence[str | None]) -> tuple[Rows, pd.DataFrame]:
     lat, lon = table.require("lat"), table.require("lon")
     rows = Rows.of(table, [label, lat, lon, *others])
     labels = pd.Series(rows.labels(label), dtype=object).str.casefold()
@@ -87,7 +120,9 @@ def _places(table: Table, ours: str, label: str, others: list[str | None]) -> tu
     rows = rows.without((noted | labels.isin(["total", "sum", label.casefold()])).to_numpy(bool), "a place")
     if not len(rows):
         raise InputError(f"{table.url} has no rows below its header.")
-    places = pd.DataFrame({ours: rows.labels(label)})
+    places = pd.DataFrame(
+        {ours: rows.labels(label, exact=ours == "point" and label != table.find("station"))}
+    )
     rows.refuse((places[ours] == "").to_numpy(), label, f"but each {ours} needs a name.")
     for axis, column in ("lat", lat), ("lon", lon):
         places[axis] = rows.numbers(column, axis, strict=True)
@@ -95,10 +130,12 @@ def _places(table: Table, ours: str, label: str, others: list[str | None]) -> tu
     return rows, places
 
 
-def _distinct(frame: pd.DataFrame, rows: Rows, label: str) -> pd.DataFrame:
+def _distinct(
+    frame: pd.DataFrame, rows: Rows, label: str, others: pd.DataFrame | None = None
+) -> pd.DataFrame:
     repeats = frame.duplicated()
     clashes = frame.duplicated(frame.columns[0]) & ~repeats
     rows.refuse(
         clashes.to_numpy(), label, "which an earlier line describes differently. Rename or remove one."
     )
-    return frame[~repeats].reset_index(drop=True)
+    return pd.concat([frame, others], axis=1)[~repeats].reset_index(drop=True)

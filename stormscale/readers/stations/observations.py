@@ -1,5 +1,6 @@
 """Stations' reports: long tables, wide ones, or a file for each station."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,22 +12,27 @@ import pandas as pd
 from stormscale.errors import InputError
 from stormscale.features.cases import STATION_ATTRIBUTES
 from stormscale.features.humidity import fill_humidity
+from stormscale.readers.stations.rain import as_amounts
 from stormscale.readers.tables.clocks import Clock
+from stormscale.readers.tables.files import file_stem
 from stormscale.readers.tables.layouts import check_columns, column_key
-from stormscale.readers.tables.series import PLACEHOLDER, Columns, find_sites, merge_repeats, timed_rows
+from stormscale.readers.tables.rows import Numbers, Rows
+from stormscale.readers.tables.sensors import PLACEHOLDER, Columns, find_sites
+from stormscale.readers.tables.series import merge_repeats, possible_peaks, timed_rows
 from stormscale.readers.tables.table import Source, Table, list_sources, read_table
 from stormscale.readers.tables.times import Times
 from stormscale.settings.inputs import TableLayout
 
-COLUMNS = ("time", "date", "station", *STATION_ATTRIBUTES)
-DRY_SPELL = pd.Timedelta(hours=24)
+GUST = "wind_speed_of_gust"
+MEASURES = (*STATION_ATTRIBUTES, GUST)
+COLUMNS = ("time", "date", "station", *MEASURES)
 _HOUR_US = 3_600_000_000
-_WIND_FIRST = sorted(STATION_ATTRIBUTES, key=lambda ours: ours != "wind_speed")
+_WIND_FIRST = sorted(MEASURES, key=lambda ours: not ours.startswith("wind_speed"))
 
 
 @dataclass(frozen=True)
 class Reports:
-    """`frame` has `time` (UTC), `station` and `STATION_ATTRIBUTES`. `dropped` counts what is not in it, by
+    """`frame` has `time` (UTC), `station` and `MEASURES`. `dropped` counts what is not in it, by
     reason, and `strangers` are the names in the files that no known station has."""
 
     frame: pd.DataFrame
@@ -74,8 +80,6 @@ def read_reports(source: Source, layout: TableLayout, stations: pd.DataFrame) ->
             'Set timezone = "Asia/Taipei", or "UTC", under [[observations]] or with --timezone; '
             "or write them as 2016-09-25T09:00+08:00."
         )
-    if table.known.stamps_start and len(times) > 1:
-        times = times + np.median(np.diff(np.unique(times)))
     times, frames, strangers = _midnights(times), [], set[str]()
     for site, columns in sites.items():
         names, codes = rows.groups(label)
@@ -84,26 +88,40 @@ def read_reports(source: Source, layout: TableLayout, stations: pd.DataFrame) ->
         strangers.update(name for name, station in zip(names, found, strict=True) if station is None)
         keep = np.array(found, bool).take(codes)
         own = rows.where(keep)
-        measured = {ours: own.numbers(column, ours) for ours, column in columns.items()}
-        frames.append(
-            _with_dry_hours(_frame(times[keep], pd.array(found, dtype=str).take(codes[keep]), measured))
-        )
+        frame = _frame(times[keep], pd.array(found, dtype=str).take(codes[keep]), _measured(own, columns))
+        frames.append(as_amounts(frame, table))
     frame = pd.concat(frames, ignore_index=True)
     return Reports(frame, dict(rows.dropped), tuple(strangers))
+
+
+def _measured(rows: Rows, columns: Columns) -> dict[str, Numbers]:
+    """A gust that nobody asked for is no reason to refuse the other columns."""
+    measured = {ours: rows.numbers(column, ours) for ours, column in columns.items() if ours != GUST}
+    if GUST in columns:
+        try:
+            gusts = rows.numbers(columns[GUST], GUST)
+        except InputError as error:
+            if not measured or GUST in (*rows.table.layout.columns, column_key(columns[GUST])):
+                raise
+            rows.table.say(f"its gusts are not read: {str(error).partition(': ')[2]}", logging.WARNING)
+        else:
+            means = measured.get("wind_speed", np.zeros(len(gusts)))
+            measured[GUST] = possible_peaks(gusts, means, GUST, rows.dropped)
+    return measured
 
 
 def _frame(times: Times, stations: Iterable[str], measured: dict[str, np.ndarray]) -> pd.DataFrame:
     if (direction := measured.get("wind_from_direction")) is not None:
         direction[direction == 360] = 0
     keys = {"time": times.astype("datetime64[ns]"), "station": pd.Series(stations, dtype=str)}
-    return pd.DataFrame(keys | dict.fromkeys(STATION_ATTRIBUTES, np.nan) | measured, copy=False)
+    return pd.DataFrame(keys | dict.fromkeys(MEASURES, np.nan) | measured, copy=False)
 
 
 def _merged(frame: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
     """One row for each second and station, in that order."""
     codes, stations = pd.factorize(frame["station"], sort=True)
     seconds, count = frame["time"].to_numpy().view(np.int64) // 10**9, max(len(stations), 1)
-    values = merge_repeats(frame[list(STATION_ATTRIBUTES)].set_axis(seconds * count + codes), dropped)
+    values = merge_repeats(frame[list(MEASURES)].set_axis(seconds * count + codes), dropped)
     seconds, codes = np.divmod(values.index.to_numpy(), count)
     keys = pd.DataFrame({"time": (seconds * 10**9).view("datetime64[ns]"), "station": stations.take(codes)})
     return pd.concat([keys, values.reset_index(drop=True)], axis=1)
@@ -121,7 +139,14 @@ def _ids(stations: pd.DataFrame) -> dict[str, str]:
 
 
 def _sites(table: Table, ids: dict[str, str]) -> dict[str, Columns]:
-    sites = find_sites(table, _WIND_FIRST)
+    sites, named = find_sites(table, _WIND_FIRST, optional=GUST), table.layout.columns
+    # Who names the gust and not the mean wind wants no guess at it.
+    if (
+        GUST in named
+        and "wind_speed" not in named
+        and column_key(sites.get("", {}).get("wind_speed", "")) != "wind_speed"
+    ):
+        sites.get("", {}).pop("wind_speed", None)
     if any(sites.values()):
         return sites
     if isinstance(table.layout.units, str) and any(_id_key(name) in ids for name in table.names):
@@ -130,7 +155,7 @@ def _sites(table: Table, ids: dict[str, str]) -> dict[str, Columns]:
             update={"columns": table.layout.columns | {"wind_speed": PLACEHOLDER}}
         )
         return find_sites(replace(table, layout=layout), _WIND_FIRST)
-    return {"": {"wind_speed": table.require("wind_speed")}}
+    raise table.lacks("wind_speed")
 
 
 def _station_of(table: Table, ids: dict[str, str], column: str) -> str:
@@ -138,12 +163,14 @@ def _station_of(table: Table, ids: dict[str, str], column: str) -> str:
     if station := getattr(table.layout, "station", None):
         return str(station)
     path = PurePosixPath(table.url)
-    for name in path.stem, path.parent.name, column:
+    for name in file_stem(table.url), path.parent.name, column:
         words = column_key(name).split("_")
         runs = (words[start:end] for start in range(len(words)) for end in range(start + 1, len(words) + 1))
         if len(found := {ids[key] for run in runs if (key := _id_key("".join(run))) in ids}) == 1:
             return found.pop()
-    if (first := path.stem.split("_")[0].split("-")[0]).isalnum() and sum(map(str.isdigit, first)) > 4:
+    if (first := file_stem(table.url).split("_")[0].split("-")[0]).isalnum() and sum(
+        map(str.isdigit, first)
+    ) > 4:
         return first
     raise InputError(
         f"{table.url} does not say whose reports it holds. Add a station column, put the station's id "
@@ -158,16 +185,3 @@ def _midnights(times: Times) -> Times:
     if not late.any() or np.mean(late | (past == 0)) < 0.9:
         return times
     return np.where(late, times.astype("datetime64[h]") + 1, times)
-
-
-def _with_dry_hours(frame: pd.DataFrame) -> pd.DataFrame:
-    """A file of rain alone with no zero in it lists wet hours only. The day after each of them is dry."""
-    rain = frame["precipitation_amount"]
-    others = frame[list(STATION_ATTRIBUTES)].drop(columns=rain.name)
-    if rain.isna().all() or (rain == 0).any() or others.notna().any(axis=None):
-        return frame
-    wet = frame[["time", "station"]].assign(time=frame["time"].dt.ceil("h")).drop_duplicates()
-    later = pd.timedelta_range("1h", DRY_SPELL, freq="h")
-    hours = pd.concat([wet.assign(time=wet["time"] + hour) for hour in later]).drop_duplicates()
-    dry = pd.concat([wet, wet, hours]).drop_duplicates(keep=False)
-    return pd.concat([frame, dry.assign(precipitation_amount=0.0)], ignore_index=True)

@@ -5,52 +5,95 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import islice, product
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from stormscale.errors import InputError
 from stormscale.readers.tables import limits
-from stormscale.readers.tables.layouts import SPELLINGS, Known, column_key, recognise
-from stormscale.readers.tables.quantities import UNIT_KEYS, unit_key
+from stormscale.readers.tables.layouts import SPELLINGS, Column, column_key, describe
+from stormscale.readers.tables.units import is_unit
+from stormscale.readers.tables.vendors import Vendor, recognise
 
-HEAD_LINES = 200
-HEAD_CHARACTERS = 1 << 18
+HEAD_LINES, SAMPLE_ROWS = 2000, 100
+HEAD_BYTES = 1 << 18
 SPACES = " "
-ZONE_IN_NAME = re.compile(r"(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?![a-z])", re.IGNORECASE)
-_VOCABULARY = frozenset(spelling for spellings in SPELLINGS.values() for spelling in spellings)
+_WINDS = (
+    "mean",
+    "peak",
+    "wind_speed",
+    "wind_speed_of_gust",
+    "gust",
+    "wind_gust",
+    "speed",
+    "ws",
+    "wspd",
+    "風速",
+)
+_VOCABULARY = frozenset(spelling for spellings in SPELLINGS.values() for spelling in spellings) | {*_WINDS}
 
 
 class Header(NamedTuple):
-    """`units` has each column's name and stated unit. The rows begin after `lines` lines, or `size` bytes."""
+    """The rows begin after `lines` lines, or `size` bytes. `sample` has each column's first cells."""
 
-    units: dict[str, str]
-    known: Known
-    separator: str
-    decimal: str
-    lines: int
-    size: int
-    title: str
+    columns: dict[str, Column]
+    sample: dict[str, Sequence[str]]
+    vendor: Vendor
+    title: str = ""
+    separator: str = ","
+    decimal: str = "."
+    lines: int = 0
+    size: int = 0
 
 
 def find_header(text: bytes, url: str, expected: Iterable[str]) -> Header:
-    """The header is the line with the most column names that are usual or `expected`."""
-    lines = [line.decode(errors="ignore") for line in text[:HEAD_CHARACTERS].splitlines(True)[:HEAD_LINES]]
+    lines = list(_head(text))
     if not "".join(lines).strip():
         raise InputError(f"{url} is empty.")
-    vocabulary = _VOCABULARY | set(map(column_key, expected))
-    splits = {mark: [_cells(line, mark, url) for line in lines] for mark in _separators(lines)}
-    places = product(splits, range(len(lines)))
-    separator, top = max(places, key=lambda place: _likeness(splits[place[0]][place[1]], vocabulary))
-    rows, known = splits[separator], recognise("".join(lines[: top + 1]))
-    limits.check(url, len(rows[top]), limits.COLUMNS, "columns")
-    above = rows[top - 1] if known.rows_above and top else []
-    names = [f"{''.join(above[index : index + 1])} {name}".strip() for index, name in enumerate(rows[top])]
-    units = rows[top + 1] if top + 1 < len(rows) and _holds_units(rows[top + 1]) else []
-    start = top + 1 + max(known.rows_below, bool(units))
+    splits = {mark: [_cells(line, mark, url) for line in lines] for mark in _separators(lines[-SAMPLE_ROWS:])}
+    separator, top = _line_of_names(splits, _VOCABULARY | set(map(column_key, expected)))
+    rows, vendor = splits[separator], recognise("".join(lines[: top + 2]))
+    if vendor.first_line:
+        top = next(line for line, row in enumerate(rows) if any(row)) + vendor.first_line - 1
+    else:
+        top = max(top - vendor.header.index("names"), 0)
+    parts = dict(zip_longest(vendor.header, rows[top : top + len(vendor.header)], fillvalue=[]))
+    start = top + len(vendor.header)
+    if "units" not in parts and start < len(rows) and _holds_units(rows[start]):
+        parts["units"], start = rows[start], start + 1
+    limits.check(url, len(parts["names"]), limits.COLUMNS, "columns")
+    columns = to_columns(**parts)
+    sample = dict.fromkeys(columns, ()) | dict(zip(columns, zip_longest(*rows[start:], fillvalue="")))  # noqa: B905
     decimal = _decimal_mark(cell for row in rows[start:] for cell in row)
-    size, title = len("".join(lines[:start]).encode()), "".join(lines[:top])
-    return Header(column_units(names, units), known, separator, decimal, start, size, title)
+    size = len("".join(lines[:start]).encode())
+    return Header(columns, sample, vendor, "".join(lines[:top]), separator, decimal, start, size)
+
+
+def _head(text: bytes) -> Iterator[str]:
+    """The lines down to a good run of data, however long the titles are."""
+    run = 0
+    for line in text[:HEAD_BYTES].splitlines(True)[:HEAD_LINES]:
+        yield line.decode(errors="ignore")
+        run = run + 1 if len(line) - len(line.translate(None, b"0123456789")) >= 5 else 0
+        if run >= 2 * SAMPLE_ROWS:
+            return
+
+
+def _line_of_names(splits: dict[str, list[list[str]]], vocabulary: frozenset[str]) -> tuple[str, int]:
+    """The line with the most usual names, unless it heads only a row or two about the site."""
+    scores = {
+        (mark, line): _likeness(row, vocabulary)
+        for mark, rows in splits.items()
+        for line, row in enumerate(rows)
+    }
+    mark, top = max(scores, key=scores.__getitem__)
+    rows = splits[mark]
+    filled = [line for line in range(top + 1, len(rows)) if any(rows[line])]
+    for above, line in enumerate(filled[1:3], 1):
+        names, words = scores[mark, line]
+        is_header = names and words == len([*filter(None, rows[line])]) > 1 and rows[line][0] != rows[top][0]
+        if is_header and len(filled) - above > above + 1 and re.search(r"\d\d", "".join(rows[filled[0]])):
+            return mark, line
+    return mark, top
 
 
 def split_rows(text: str, separator: str, url: str) -> Iterator[list[str]]:
@@ -64,32 +107,24 @@ def split_rows(text: str, separator: str, url: str) -> Iterator[list[str]]:
         raise InputError(f"{url} is not a table: {error}. Is a quotation mark left open?") from None
 
 
-@lru_cache(maxsize=limits.COLUMNS)
-def split_unit(name: str) -> tuple[str, str]:
-    """A column's key without its unit, and the unit: from `WS (m/s)`, `wind_kmh` or `speed_m_s`."""
-    words = column_key(ZONE_IN_NAME.sub(" ", name)).split("_")
-    remarks = re.findall(r"[(\[（]([^)\]）]+)[)\]）]", name)
-    if unit := next((remark for remark in remarks if unit_key(remark) in UNIT_KEYS), ""):
-        return "_".join(words), unit
-    for start in range(1, len(words)):
-        for end in range(len(words), start, -1):
-            # A lone letter is more often a boom's side or a sensor's label, unless it follows a temperature.
-            unit = unit_key("".join(words[start:end]).removesuffix("1"))
-            if unit in UNIT_KEYS and (
-                len(unit) > 1 or words[start - 1].startswith(("temp", "point", "elev"))
-            ):
-                return "_".join(words[:start] + words[end:]), unit
-    return "_".join(words), "".join(remarks[-1:])
-
-
-def column_units(names: Sequence[str], below: Sequence[str]) -> dict[str, str]:
-    units: dict[str, str] = {}
+def to_columns(
+    names: Sequence[str],
+    prefixes: Sequence[str] = (),
+    units: Sequence[str] = (),
+    statistics: Sequence[str] = (),
+) -> dict[str, Column]:
+    """The columns by their names, which are made distinct."""
+    columns: dict[str, Column] = {}
     seen: Counter[str] = Counter()
-    for index, name in enumerate(names):
-        seen[name] += 1
-        unique = f"column {index + 1}" if not name else name if seen[name] == 1 else f"{name} [{seen[name]}]"
-        units[unique] = "".join(below[index : index + 1]).strip("-") or split_unit(name)[1]
-    return units
+    cells = islice(zip_longest(prefixes, names, units, statistics, fillvalue=""), len(names))
+    for number, (prefix, last, unit, statistic) in enumerate(cells, 1):
+        seen[name := f"{prefix} {last}".strip()] += 1
+        unique = f"column {number}" if not name else name if seen[name] == 1 else f"{name} [{seen[name]}]"
+        said = describe(name)
+        columns[unique] = Column(
+            said.key, unit.strip("-") or said.unit, f"{said.remarks}_{statistic.lower()}"
+        )
+    return columns
 
 
 def _separators(lines: Sequence[str]) -> list[str]:
@@ -107,15 +142,15 @@ def _cells(line: str, separator: str, url: str) -> list[str]:
 def _likeness(row: Sequence[str], vocabulary: frozenset[str]) -> tuple[int, int]:
     """How much a row looks like a header: its usual names, then its other words."""
     words = [cell for cell in islice(row, limits.COLUMNS) if re.match(r"[^\d+.-]", cell)]
-    return len({column_key(word[:80]) for word in words} & vocabulary), len(words)
+    return len(
+        {word for word in words if {column_key(word[:80]), describe(word[:80]).key} & vocabulary}
+    ), len(words)
 
 
 def _holds_units(row: Sequence[str]) -> bool:
-    if any(re.match(r"[+-]?\d", cell) and cell != "1" for cell in row):
+    if any(re.match(r"[+-]?\d", cell) and cell != "1" and not is_unit(cell) for cell in row):
         return False
-    return all(re.match(r"$|-$|°|deg", cell) for cell in row) or any(
-        unit_key(cell) in UNIT_KEYS for cell in row
-    )
+    return all(re.match(r"$|-$|°|deg", cell) for cell in row) or any(map(is_unit, row))
 
 
 def _decimal_mark(cells: Iterable[str]) -> str:

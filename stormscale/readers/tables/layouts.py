@@ -1,13 +1,14 @@
-"""What columns are called, and what the layouts of known loggers and services leave unsaid."""
+"""What columns are called, and what else their names say."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 from stormscale.errors import InputError, suggestion
-
-_WIND = "wind_speed windspeed ws wspd wspeed wind_spd spd wind_velocity 風速 风速"
+from stormscale.readers.tables import limits
+from stormscale.readers.tables.units import SHORT_FORMS, is_unit, unit_key
 
 # Our name for a column, and what others call it, as keys, the likeliest first.
 _SPELLINGS = {
@@ -19,6 +20,9 @@ _SPELLINGS = {
     "day": "dd dy",
     "hour": "hh hr",
     "minute": "mn",
+    "second": "sec ss",
+    "timezone": "time_zone tz",
+    "issued": "init_time issue_time base_time forecast_reference_time",
     "station": "station_id stno stn station_no station_number station_code site site_id 站號 站碼",
     "point": "point_id",
     "id": "",
@@ -26,55 +30,93 @@ _SPELLINGS = {
     "lat": "latitude 緯度",
     "lon": "longitude long lng 經度",
     "elevation_m": "elevation elev altitude alt 海拔高度",
-    "storm": "storm_id typhoon cyclone",
-    "member": "ensemble_member ensemble",
+    "storm": "storm_id track_id sid atcf_id typhoon cyclone",
+    "member": "ensemble_member ensemble sample",
     "agency": "",
     "first_day": "start",
     "last_day": "end",
-    "pressure_hpa": "central_pressure min_pressure pressure mslp pres",
-    "max_wind_ms": "max_wind maximum_wind vmax wind wind_speed",
+    "pressure_hpa": "central_pressure min_pressure minimum_pressure minimum_sea_level_pressure "
+    "min_pres pressure mslp slp pmin pres",
+    "max_wind_ms": "max_wind maximum_wind max_wind_speed maximum_wind_speed max_sustained_wind "
+    "maximum_sustained_wind_speed vmax wind wind_speed",
     "radius_km": "gale_radius radius",
+    "rmw_km": "rmw rmax radius_of_maximum_wind radius_of_maximum_winds radius_max_wind",
+    "circle_km": "circle probability_circle forecast_circle",
+    "height_m": "height sensor_height anemometer_height",
+    "roughness_m": "roughness roughness_length z0",
+    "terrain": "",
     "air_pressure": "stn_pres station_pressure pressure pres 測站氣壓",
-    "air_temperature": "temperature air_temp temp tx atmp 氣溫",
+    "air_temperature": "temperature air_temp air_tc temp tx atmp 氣溫",
     "dew_point_temperature": "dew_point dewpoint td_dew_point td dewp 露點溫度",
     "relative_humidity": "humidity rh out_hum 相對溼度 相對濕度",
     "vapour_pressure": "vapor_pressure water_vapor_pressure",
-    "wind_speed": f"{_WIND} mean speed wind",
     "wind_from_direction": "wind_direction winddirection wind_dir winddir wd wdir direction dir 風向",
     "precipitation_amount": "precipitation precp precip rainfall rain 降水量",
-    "mean": f"mean_wind_speed mean_wind {_WIND} speed wind avg average",
-    "peak": "peak_wind gust wind_gust windgust wind_speed_of_gust gst ws_gust hi_speed max 最大陣風",
     "speed": "",
     "u": "ux u_x eastward_wind",
     "v": "uy u_y northward_wind",
-    "flag": "diag diag_sonic diag_csat qc",
+    "flag": "diag diag_sonic diag_csat qc qc_flag quality_flag",
 }
 SPELLINGS = {ours: (ours, *others.split()) for ours, others in _SPELLINGS.items()}
 
-# Words that make a column the average, the peak or some other statistic of its quantity.
-AVERAGES = frozenset({"avg", "ave", "average", "mean", "wvt", "wvc"})
-PEAKS = frozenset({"max", "maximum", "gust", "peak", "hi", "high"})
-OTHER_STATISTICS = frozenset(
-    {
-        "std",
-        "sd",
-        "stdev",
-        "sigma",
-        "min",
-        "minimum",
-        "low",
-        "lower",
-        "upper",
-        "flag",
-        "qc",
-        "tmx",
-        "chill",
-        "run",
-    }
-    | {"dir", "direction", "time", "samp", "tx", "rate", "hour", "sea", "soil", "water", "in"}
+ZONE_IN_NAME = re.compile(r"(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?![a-z])", re.IGNORECASE)
+
+# Remarks that are known to be no unit: a height, a period, a number, a statistic, a place or a datum.
+_NO_UNIT = re.compile(
+    r"(?:(?:[1-9][\d.]*[- ]?(?:m|s|sec|seconds?|min|minutes?|h|hr|hours?)?|avg|average|mean|max|hourly|total"
+    r"|out|outside|outdoor|air|station|from|at|wgs ?84|twd ?97|a?msl|a\.?[sg]\.?l\.?|epsg:4326)(?:[ ,]+|$))+",
+    re.IGNORECASE,
 )
+# As a name's last word these are more often a boom's side or a label, unless it is of such a quantity.
+_SHORT_UNITS = {"c": "temp|dew", "f": "temp|dew", "k": "temp|dew", "in": "rain|prec|pres", "t": "(?!)"}
+_SHORT_UNITS |= {"m": "elev|alt|height|rough|z0|radius", "rad": "dir|wd|lat|lon", "dd": "lat|lon"}
 
 
+class Column(NamedTuple):
+    """What a header says of a column: its name as a key without the unit, its unit, and any other words.
+
+    A remark that may be a unit which we do not know is kept as the unit, so that it is refused.
+    """
+
+    key: str
+    unit: str
+    remarks: str = ""
+
+
+@lru_cache(maxsize=limits.COLUMNS)
+def describe(name: str) -> Column:
+    """From `WS (m/s)`, `wind_kmh`, `speed_m_s` or `Gust (80 m, kt)`."""
+    plain = ZONE_IN_NAME.sub(" ", unicodedata.normalize("NFKC", name))
+    inside = re.findall(r"[(\[]([^)\]]+)[)\]]", plain)
+    remarks = [part.strip() for text in inside for part in re.split(r", |[;@]| at ", text) if part.strip()]
+    possible = [remark for remark in remarks if not _NO_UNIT.fullmatch(remark)]
+    key, suffix = _without_unit(column_key(plain).split("_"))
+    unit = next(filter(is_unit, possible), suffix)
+    others = column_key(" ".join(remark for remark in remarks if remark != unit))
+    return Column(key, unit or "".join(possible[-1:]), others)
+
+
+def _without_unit(words: list[str]) -> tuple[str, str]:
+    """The other words, and the last unit among them."""
+    for end in range(len(words), 1, -1):
+        for start in range(max(end - 3, 1), end):
+            written = "".join(words[start:end]).removesuffix("1" * (end - start > 2))
+            unit = (
+                "degrees" if written in ("deg", "degree", "degrees") else SHORT_FORMS.get(unit_key(written))
+            )
+            before = "_".join(words[:start])
+            height = written == "m" and words[start - 1].isdigit()
+            if (
+                unit
+                and not (height or written.isdigit())
+                and re.search(_SHORT_UNITS.get(written, ""), before)
+            ):
+                before, tenths = re.subn(r"_(0_1|tenths(_of)?)$", "", before)
+                return "_".join([before, *words[end:]]), "0.1 " * tenths + unit
+    return "_".join(words), ""
+
+
+@lru_cache(maxsize=limits.COLUMNS)
 def column_key(name: str) -> str:
     """One spelling for `WindSpeed`, `wind speed (m/s)` and `WIND_SPEED`."""
     plain = re.sub(r"[(\[].*?[)\]]", " ", unicodedata.normalize("NFKC", name))
@@ -85,64 +127,6 @@ def column_key(name: str) -> str:
 def slug(name: str) -> str:
     """A storm's name in lower case with hyphens, which is also safe as a folder's."""
     return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))[:60]
-
-
-@dataclass(frozen=True)
-class Known:
-    """A layout, recognised by a pattern in the lines down to its header.
-
-    `time` names the columns that make up a time, if the usual names do not. `rows_above` and `rows_below`
-    count the further rows of the header. An `unbroken` record is written without a pause, which tells
-    the day from the month once it has passed a midnight. `stamps_start` says that a time is the start
-    of its interval, not the end. `ignored` columns have a usual name, but a unit that cannot be known.
-    `unit_line` finds the wind's unit in the lines above the header.
-    """
-
-    name: str
-    signature: str = "(?!)"
-    time: tuple[str, ...] = ()
-    timezone: str | None = None
-    wind_unit: str | None = None
-    unit_line: str = "(?!)"
-    averaging_s: float | None = None
-    rows_above: int = 0
-    rows_below: int = 0
-    unbroken: bool = False
-    stamps_start: bool = False
-    ignored: tuple[str, ...] = ()
-
-
-_NDBC_TIME = ("#YY", "YY", "YYYY", "MM", "DD", "hh", "mm")
-
-_CALM = r"Calm threshold = [\d.,]+ (m/s|km/h|mph|knots)"
-
-PLAIN = Known("table")
-KNOWN = (
-    Known("CWA CODiS", r"StnPres\W+SeaPres", timezone="Asia/Taipei", wind_unit="m/s", averaging_s=600),
-    Known("NDBC", r"YY\s+MM\s+DD\s+hh", _NDBC_TIME, timezone="UTC", wind_unit="m/s"),
-    Known("Campbell TOA5", r"\A\W*TOA5", rows_below=2, unbroken=True),
-    Known(
-        "Windographer",
-        r"Time stamps indicate the beginning",
-        unit_line=_CALM,
-        unbroken=True,
-        stamps_start=True,
-    ),
-    Known("Windographer", r"by Windographer", unit_line=_CALM, unbroken=True),
-    Known(
-        "Davis WeatherLink",
-        r"Date\W+Time\W.*Speed\W+Dir\W+Run",
-        rows_above=1,
-        unbroken=True,
-        ignored=("Rain",),
-    ),
-)
-
-
-def recognise(head: str) -> Known:
-    known = next((known for known in KNOWN if re.search(known.signature, head)), PLAIN)
-    stated = re.search(known.unit_line, head)
-    return replace(known, wind_unit=stated[1]) if stated else known
 
 
 def check_columns(columns: Iterable[str], ours: Sequence[str], url: str) -> None:

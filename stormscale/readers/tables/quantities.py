@@ -2,116 +2,72 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
 
 KNOT_MS = 1852 / 3600
 NAUTICAL_MILE_KM = 1.852
 
 
-class Unit(NamedTuple):
-    """Ours = theirs × scale + offset."""
-
-    name: str
-    scale: float = 1.0
-    offset: float = 0.0
-
-
-def unit_key(text: str) -> str:
-    """One spelling for `m/s`, `[m s-1]` and `M/S`."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("per", "")
-    return re.sub(r"degrees?|deg|[\s/()\[\]_.*^·°º-]|(?<=[-−])1|−", "", plain)
-
-
-def _spelled(*units: tuple[Unit, str]) -> dict[str, Unit]:
-    """Units by the keys of their spellings. The first is ours."""
-    return {unit_key(spelling): unit for unit, others in units for spelling in (unit.name, *others.split())}
-
-
-SPEED = _spelled(
-    (Unit("m/s"), "mps m/sec metres/second meters/second metre/second meter/second"),
-    (Unit("km/h", 1 / 3.6), "kph kmph km/hr kilometres/hour kilometers/hour"),
-    (Unit("knots", KNOT_MS), "knot kn kt kts"),
-    (Unit("mph", 0.44704), "mi/h miles/hour"),
-    (Unit("ft/s", 0.3048), "fps"),
-)
-PRESSURE = _spelled(
-    (Unit("hPa"), "mb mbar millibar millibars"),
-    (Unit("Pa", 0.01), ""),
-    (Unit("kPa", 10), ""),
-    (Unit("inHg", 33.8639), ""),
-    (Unit("mmHg", 1.33322), ""),
-)
-TEMPERATURE = _spelled(
-    (Unit("degC"), "celsius celcius"),
-    (Unit("degF", 5 / 9, -160 / 9), "fahrenheit"),
-    (Unit("K", 1, -273.15), "kelvin"),
-)
-LENGTH = _spelled(
-    (Unit("km"), ""), (Unit("nmi", NAUTICAL_MILE_KM), "nm nmile"), (Unit("mi", 1.609344), "miles")
-)
-COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
+_POINTS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw"
+_SIDES = str.maketrans({"n": "north", "e": "east", "s": "south", "w": "west"})
+_COMPASS = {
+    word: 22.5 * index
+    for index, point in enumerate(_POINTS.split())
+    for word in (point, point.translate(_SIDES))
+}
 
 # Cells that say that there is no value. Any other text is counted as unreadable.
 BLANKS = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a"})
 CODES = re.compile(r"mm?|x|v|vrb|var|variable|calm|[/&*.-]+")
-NUMERIC_CODES = (
-    -9999,
-    -9998,
-    -9997,
-    -9996,
-    -9991,
-    -7999,
-    -999.9,
-    -999.5,
-    -999,
-    -99.9,
-    -99.5,
-    -99,
-    9999,
-    99999,
-)
+NUMERIC_CODES = (*range(-9999, -9995), -9991, -7999, -999.9, -999.5, -999, -99.9, -99.5, -99, 9999, 99999)
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """Possible values lie from `low` to `high`, in the first of `units`.
+    """Possible values lie from `low` to `high`, in `unit`. Each of `alike` stands for that unit too.
 
-    `codes` mean "missing" although they are possible, and `words` stand for numbers.
+    `others` are the units that people also use. One that `needs_unit` is too often in those to take ours for
+    granted. A title that gives its unit calls it by a word of `topic`. `codes` mean "missing" although they
+    are possible, and `words` stand for numbers. `hemispheres` are the letters of the positive and negative.
     """
 
     low: float
     high: float
-    units: Mapping[str, Unit] = field(default_factory=dict)
+    unit: str = ""
+    others: tuple[str, ...] = ()
+    topic: str = "(?!)"
+    needs_unit: bool = False
+    alike: tuple[str, ...] = ()
     codes: tuple[float, ...] = ()
     words: Mapping[str, float] = field(default_factory=dict)
+    hemispheres: str = ""
 
 
-_WIND = Quantity(0, 90, SPEED, words={"calm": 0})
-_GUST = Quantity(0, 120, SPEED, codes=(99, 99.9), words={"calm": 0})
-_COMPONENT = Quantity(-120, 120, SPEED, codes=(99, 99.9, 99.99, -99.99))
+_WIND_TOPIC = r"wind|gust|\bunits?\b|calm|^\W*(?:all )?speed|風速"
+_speed = partial(Quantity, unit="m/s", others=("km/h", "knots", "mph"), topic=_WIND_TOPIC, needs_unit=True)
+_pressure = partial(Quantity, unit="hPa", others=("Pa", "kPa", "inHg", "mmHg"), topic="pressure")
+_temperature = partial(Quantity, unit="degC", others=("degF", "K"), topic="temp")
+_distance = partial(Quantity, unit="km", others=("nmi", "mi"), topic="radi", needs_unit=True)
+_WIND = _speed(0, 90, words={"calm": 0})
+_GUST = _speed(0, 120, codes=(99, 99.9), words={"calm": 0})
+_COMPONENT = _speed(-120, 120, codes=(99, 99.9, 99.99, -99.99))
 
 QUANTITIES = {
-    "air_pressure": Quantity(400, 1090, PRESSURE),
-    "air_temperature": Quantity(-90, 55, TEMPERATURE),
-    "dew_point_temperature": Quantity(-90, 38, TEMPERATURE),
-    "relative_humidity": Quantity(
-        1.01, 103, _spelled((Unit("%"), "percent pct"), (Unit("fraction", 100), ""))
-    ),
-    "vapour_pressure": Quantity(0.001, 70, PRESSURE),
+    "air_pressure": _pressure(400, 1090),
+    "air_temperature": _temperature(-90, 55),
+    "dew_point_temperature": _temperature(-90, 38),
+    "relative_humidity": Quantity(1.01, 103, "%", ("fraction",), "humid"),
+    "vapour_pressure": _pressure(0.001, 70, topic="vapo"),
     "wind_speed": _WIND,
+    "wind_speed_of_gust": _GUST,
     "wind_from_direction": Quantity(
-        0,
-        360,
-        _spelled((Unit("degrees"), "degT true 360degree"), (Unit("rad", math.degrees(1)), "radians")),
-        codes=(990, 999, 999.9),
-        words={point.lower(): 22.5 * index for index, point in enumerate(COMPASS.split())},
+        0, 360, "degrees", (), "direction", codes=(990, 999, 999.9), words=_COMPASS
     ),
     # CWA writes a trace of rain as T or -9.8.
     "precipitation_amount": Quantity(
-        0, 400, _spelled((Unit("mm"), "mm/h"), (Unit("in", 25.4), "inch inches")), words={"t": 0, "-9.8": 0}
+        0, 400, "mm", ("in",), "rain|precip", alike=("mm/h", "kg m-2"), words={"t": 0, "-9.8": 0}
     ),
     "mean": _WIND,
     "peak": _GUST,
@@ -119,15 +75,15 @@ QUANTITIES = {
     "u": _COMPONENT,
     "v": _COMPONENT,
     "number": Quantity(-math.inf, math.inf),
-    "lat": Quantity(-90, 90, _spelled((Unit("degrees"), "N north"), (Unit("S", -1), "south"))),
-    "lon": Quantity(-180, 360, _spelled((Unit("degrees"), "E east"), (Unit("W", -1), "west"))),
-    "elevation_m": Quantity(-500, 9000, _spelled((Unit("m"), "metres meters"), (Unit("ft", 0.3048), "feet"))),
-    "pressure_hpa": Quantity(850, 1050, PRESSURE, codes=(0,)),
-    "max_wind_ms": Quantity(1, 100, SPEED, codes=(0,)),
-    "radius_km": Quantity(1, 2500, LENGTH, codes=(0,)),
+    "lat": Quantity(-90, 90, "degrees", hemispheres="ns"),
+    "lon": Quantity(-180, 360, "degrees", hemispheres="ew"),
+    "elevation_m": Quantity(-500, 9000, "m", ("ft",), "elev|altitude"),
+    "height_m": Quantity(0.5, 1000, "m", ("ft",)),
+    "roughness_m": Quantity(1e-5, 5, "m"),
+    "pressure_hpa": _pressure(850, 1050, codes=(0,)),
+    "max_wind_ms": _speed(1, 100, codes=(0,)),
+    "radius_km": _distance(1, 2500, codes=(0,)),
+    "rmw_km": _distance(1, 1000, codes=(0,)),
+    "circle_km": _distance(0, 3000),
     "year": Quantity(1840, 2200),
 }
-
-UNIT_KEYS = frozenset(
-    key for ours in QUANTITIES.keys() - {"lat", "lon"} for key in QUANTITIES[ours].units
-) - {""}

@@ -3,7 +3,8 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 import pyarrow as pa
@@ -13,8 +14,9 @@ from stormscale import storage
 from stormscale.errors import InputError, suggestion
 from stormscale.readers.tables import limits
 from stormscale.readers.tables.files import read_content, to_utf8
-from stormscale.readers.tables.headers import SPACES, column_units, find_header, split_rows, split_unit
-from stormscale.readers.tables.layouts import PLAIN, SPELLINGS, Known, column_key, recognise
+from stormscale.readers.tables.headers import SAMPLE_ROWS, SPACES, Header, find_header, split_rows, to_columns
+from stormscale.readers.tables.layouts import SPELLINGS, column_key
+from stormscale.readers.tables.vendors import Vendor, recognise
 from stormscale.settings.inputs import TableLayout
 
 log = logging.getLogger(__name__)
@@ -28,41 +30,71 @@ REPEATING = pa.dictionary(pa.int32(), pa.string())
 class Table:
     """A table whose header is understood.
 
-    `body` is its rows: UTF-8 from line `first_line` on, or what Parquet held.
-    `units` holds what the header says of each column's unit, by the column's name.
-    `title` is the text above the header.
+    `body` is its rows: UTF-8 from the line below the header on, or what Parquet held.
     """
 
     url: str
     layout: TableLayout
-    units: dict[str, str]
+    header: Header
     body: bytes | memoryview | pa.Table
-    known: Known = PLAIN
-    separator: str = ","
-    decimal: str = "."
-    first_line: int = 1
     encoding: str = "utf-8"
-    title: str = ""
+    said: set[str] = field(default_factory=set)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.header.columns)
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        """What the header says of each column's unit, or else what is known of its vendor's."""
+        columns = self.header.columns.items()
+        return {name: column.unit or self.vendor.units.get(name, "") for name, column in columns}
 
     @property
-    def names(self) -> list[str]:
-        return list(self.units)
+    def title(self) -> str:
+        """The text above the header."""
+        return self.header.title
 
-    def find(self, ours: str) -> str | None:
-        """The column that the layout names for `ours`, or else the one with a usual name for it."""
+    @property
+    def vendor(self) -> Vendor:
+        return self.header.vendor
+
+    def say(self, text: str, level: int = logging.DEBUG) -> None:
+        """Say once how the file is read: for `--explain`, or at a higher `level` for all to see."""
+        if text not in self.said:
+            self.said.add(text)
+            log.log(level, "%s: %s", self.url, text)
+
+    def given(self, ours: str) -> str | None:
+        """The column that the settings or the vendor name for `ours`."""
         if theirs := self.layout.columns.get(ours):
             return self.named(theirs)
-        taken = {*self.layout.columns.values(), *self.known.ignored}
-        keys = {name: (column_key(name), split_unit(name)[0]) for name in self.names if name not in taken}
+        return theirs if (theirs := self.vendor.columns.get(ours)) in self.free else None
+
+    @cached_property
+    def free(self) -> list[str]:
+        """The columns that may be known by their names, since no setting has spoken for them."""
+        taken = {column_key(theirs): theirs for theirs in self.layout.columns.values()}
+        spoken = {self.named(taken[key]) for name in self.names if (key := column_key(name)) in taken}
+        spoken |= {*self.layout.columns.values(), *self.vendor.ignored}
+        return [name for name in self.names if name not in spoken]
+
+    def find(self, ours: str) -> str | None:
+        """The column that is `given` for `ours`, or else the one with a usual name for it."""
+        if given := self.given(ours):
+            return given
         for spelling in SPELLINGS[ours]:
-            found = [name for name in keys if spelling in keys[name]]
+            found = [
+                name for name in self.free if spelling in (column_key(name), self.header.columns[name].key)
+            ]
             if len(found) > 1:
-                raise InputError(
-                    f"{self.url}: {' and '.join(found)} could each be {ours}. {_how_to_choose(ours)}"
-                )
+                raise self.ambiguous(ours, found)
             if found:
                 return found[0]
         return None
+
+    def ambiguous(self, ours: str, names: Iterable[str]) -> InputError:
+        return InputError(f"{self.url}: {' and '.join(names)} could each be {ours}. {_how_to_choose(ours)}")
 
     def require(self, *options: str) -> str:
         """The first of these columns that the table has."""
@@ -95,7 +127,7 @@ class Table:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(self._separated(self.body)),
                 pyarrow.csv.ReadOptions(column_names=self.names, use_threads=len(self.body) > 1 << 22),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(delimiter=self.header.separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=kinds, check_utf8=False),
             )
         except pa.ArrowInvalid:
@@ -107,16 +139,18 @@ class Table:
             )
 
     def note_half_written(self) -> None:
-        log.warning("%s: its last line is left out, since it looks half-written.", self.url)
+        self.say("its last line is left out, since it looks half-written.", logging.WARNING)
 
     def _separated(self, body: bytes | memoryview) -> bytes | memoryview:
-        if self.separator != SPACES:
+        if self.header.separator != SPACES:
             return body
         return b"\n".join(b" ".join(line.split()) for line in bytes(body).splitlines())
 
     def _finished(self, body: bytes) -> bytes:
         whole = body[: max(body.rfind(b"\n"), body.rfind(b"\r")) + 1]
-        last = next(split_rows(body[len(whole) :].decode(errors="ignore"), self.separator, self.url), [])
+        last = next(
+            split_rows(body[len(whole) :].decode(errors="ignore"), self.header.separator, self.url), []
+        )
         if len(last) >= len(self.names):
             return body
         if any(last):
@@ -126,7 +160,7 @@ class Table:
     def _padded(self, body: bytes, lenient: bool) -> Iterator[list[str]]:
         width = len(self.names)
         for line, row in enumerate(
-            split_rows(body.decode(errors="ignore"), self.separator, self.url), self.first_line
+            split_rows(body.decode(errors="ignore"), self.header.separator, self.url), self.header.lines + 1
         ):
             if not any(cell.strip() for cell in row[width:]):
                 yield row + [""] * (width - len(row))
@@ -135,7 +169,7 @@ class Table:
             else:
                 raise InputError(
                     f"{self.url}, line {line}: it has {len(row)} cells and the header {width}. "
-                    f"Put quotes around any cell that holds {self.separator!r}."
+                    f"Put quotes around any cell that holds {self.header.separator!r}."
                 )
 
 
@@ -165,20 +199,10 @@ def to_table(content: bytes, url: str, layout: TableLayout) -> Table:
 
 def _from_text(text: bytes, url: str, layout: TableLayout, encoding: str = "utf-8") -> Table:
     text = text.replace(b"\0", b"") if b"\0" in text else text
-    head = find_header(text, url, layout.columns.values())
-    body = memoryview(text)[head.size :]
-    return Table(
-        url,
-        layout,
-        head.units,
-        body,
-        head.known,
-        head.separator,
-        head.decimal,
-        head.lines + 1,
-        encoding,
-        head.title,
-    )
+    header = find_header(text, url, layout.columns.values())
+    table = Table(url, layout, header, memoryview(text)[header.size :], encoding)
+    table.say(f"it is read as {table.vendor.name}, with its rows from line {header.lines + 1} on.")
+    return table
 
 
 def _how_to_choose(ours: str) -> str:
@@ -197,5 +221,7 @@ def _from_parquet(content: bytes, url: str, layout: TableLayout) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{url} is not readable Parquet: {error}") from None
     # pandas stores an index that has no name under this one.
-    units = column_units(["" if name == "__index_level_0__" else name for name in body.column_names], [])
-    return Table(url, layout, units, body.rename_columns(list(units)), recognise(",".join(units)))
+    columns = to_columns(["" if name == "__index_level_0__" else name for name in body.column_names])
+    body = body.rename_columns(list(columns))
+    sample = {name: [str(cell) for cell in cells] for name, cells in body[:SAMPLE_ROWS].to_pydict().items()}
+    return Table(url, layout, Header(columns, dict(sample), recognise(",".join(columns))), body)

@@ -12,10 +12,10 @@ from stormscale.readers.tables.quantities import KNOT_MS, NAUTICAL_MILE_KM, QUAN
 # What UDUNITS calls a unit, and the keys of its short forms. Some are unknown to UDUNITS, or mean something
 # else there: `mb` is a millibarn, and `ms-1` is per millisecond.
 _SHORT_FORMS = {
-    "m/s": "ms mps msec metressecond meterssecond 公尺秒 米秒",
-    "km/h": "kmh kph kmph kmhr",
+    "m/s": "ms mps msec metressecond meterssecond metresecond metersecond 公尺秒 米秒",
+    "km/h": "kmh kph kmph kmhr kmhour kilometreshour kilometershour",
     "knots": "knots knot kn kt kts",
-    "mi/h": "mph mih",
+    "mi/h": "mph mih mileshour",
     "ft/s": "fts fps",
     "cm/s": "cms",
     "Beaufort": "beaufort bft",
@@ -34,7 +34,7 @@ _SHORT_FORMS = {
     "ft": "ft feet",
     "cm": "cm",
     "mm": "mm 毫米",
-    "mm/h": "mmh",
+    "mm/h": "mmh mmhr",
     "in": "in inch inches",
     "%": "% percent pct",
     "100 %": "fraction",
@@ -84,6 +84,17 @@ def conversion(stated: str, ours: str) -> Conversion | None:
                 (unit.convert(1e6, target) - zero) / 1e6 if zero else unit.convert(1.0, target), zero
             )
     return None
+
+
+def is_speed(stated: str) -> bool:
+    """Beaufort is one too, though a force is a range and cannot be converted."""
+    return bool(conversion(stated, "m/s")) or SHORT_FORMS.get(unit_key(stated)) == "Beaufort"
+
+
+def is_unit(stated: str) -> bool:
+    """Whether it is a unit of anything that our tables hold."""
+    kinds = "hPa", "degC", "m", "degrees", "%", "kg m-2"
+    return stated != "1" and (is_speed(stated) or any(conversion(stated, ours) for ours in kinds))
 
 
 def _spellings(text: str) -> list[str]:

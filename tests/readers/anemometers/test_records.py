@@ -23,7 +23,7 @@ def minutes(*stamps):
     [
         ("ndbc_realtime_44013.txt", {}, "2022-06-05 12:30Z", [5, 6], 10),
         ("toa5_campbell_scientific_demo_data1.csv", MAST, "2016-01-09 15:40Z", [7.884, 10.05], 10),
-        ("windographer_demo_data1.txt", MAST | {"units": None}, "2016-01-09 15:40Z", [7.884, 10.05], 10),
+        ("windographer_demo_data1.txt", MAST | {"units": None}, "2016-01-09 15:50Z", [7.884, 10.05], 10),
         ("davis_weatherlink.txt", {"units": "mph"}, "2020-03-06 13:30", [1.78816, 5.36448], 5),
         (
             "hko_saola_wide.csv",

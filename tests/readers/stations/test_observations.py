@@ -1,13 +1,17 @@
+import tomllib
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from stormscale.errors import InputError
+from stormscale.readers.stations.lists import read_stations
 from stormscale.readers.stations.observations import read_observations
 from stormscale.settings.inputs import Observations, TableLayout
 
 STATIONS = pd.DataFrame({"station": ["466920", "466940"], "name": ["Taipei", "Keelung"]})
 NOON = "2016-09-27T12:00Z"
+WINDS = ["wind_speed", "wind_speed_of_gust"]
 
 
 def read(tmp_path, files, **layout):
@@ -69,6 +73,7 @@ def test_ndbc_gives_its_own_zone_and_units(data):
         "air_pressure": 1015.0,
         "wind_speed": 5,
         "wind_from_direction": 290,
+        "wind_speed_of_gust": 6,
     }
 
 
@@ -150,3 +155,87 @@ def test_a_frame_is_read_like_a_file():
 def test_what_a_file_leaves_open_is_asked_for(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, {"reports.csv": text})
+
+
+def test_both_sections_of_real_gusts_read_and_the_second_gives_no_mean_wind(data):
+    folder = data / "taiwan"
+    stations = read_stations(folder / "stations.csv")
+    first, second = (
+        read_observations(folder / section["files"], Observations(**section), stations)
+        for section in tomllib.loads((folder / "sites.toml").read_text())["observations"]
+    )
+    assert at(first, "2015-09-27 00:00", "466880")[WINDS].tolist() == [1.0, 2.4]
+    assert at(second, "2019-07-16 00:00", "466880")["wind_speed_of_gust"] == 2.8
+    assert second.frame["wind_speed"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("names", "layout", "winds"),
+    [
+        ("wind_speed,wind_speed_of_gust", {}, [9, 18]),
+        ("remark,wind_speed_of_gust", {}, [np.nan, 18]),
+        ("WS,Gust", {"units": {"wind_speed": "km/h"}}, [2.5, 5]),
+        ("WS,G", {"units": "m/s", "columns": {"wind_speed_of_gust": "G"}}, [np.nan, 18]),
+        ("wind_speed,G", {"units": "m/s", "columns": {"wind_speed_of_gust": "G"}}, [9, 18]),
+        ("wind_speed,gust", {}, [9, np.nan]),
+    ],
+)
+def test_a_gust_is_read_beside_the_mean_or_alone_and_never_by_a_guess(tmp_path, names, layout, winds):
+    frame = read(tmp_path, {"a.csv": f"time,station,{names}\n{NOON},466920,9,18\n"}, **layout).frame
+    np.testing.assert_allclose(frame[WINDS], [winds])
+
+
+@pytest.mark.parametrize(
+    ("rain", "total", "notices"), [(None, 28, 1), ("interval", 28, 0), ("running", 15, 0)]
+)
+def test_rain_that_only_rises_within_an_hour_is_queried_until_its_kind_is_set(
+    tmp_path, caplog, rain, total, notices
+):
+    rows = [
+        f"2016-09-27T{time}Z,466920,{mm}\n"
+        for time, mm in {"11:00": 0, "11:20": 4, "11:40": 9, "12:00": 15}.items()
+    ]
+    frame = read(tmp_path, {"a.csv": "time,station,rain\n" + "".join(rows)}, rain=rain).frame
+    assert (frame["precipitation_amount"].sum(), caplog.text.count("running total")) == (total, notices)
+
+
+@pytest.mark.parametrize(
+    ("title", "names", "cells"),
+    [
+        ("Times are UTC+8\n", "time", "2016-09-27 20:00"),
+        ("Exported 2020-01-01 10:00 UTC\nTime zone: Asia/Taipei (UTC+8)\n", "time", "2016-09-27 20:00"),
+        ("", "time (JST)", "2016-09-27 21:00"),
+        ("", "time,timezone", "2016-09-27 20:00,Asia/Taipei"),
+        ("", "date,time (UTC)", "20160927,1200"),
+        ("", "hour (UTC),day,year,month", "12,27,2016,9"),
+    ],
+)
+def test_a_stated_clock_is_obeyed_wherever_it_stands(tmp_path, title, names, cells):
+    reports = read(tmp_path, {"a.csv": f"{title}{names},station,wind_speed\n{cells},466920,5\n"})
+    assert at(reports, "2016-09-27 12:00")["wind_speed"] == 5
+
+
+@pytest.mark.parametrize(
+    ("title", "names", "cells", "ours", "value"),
+    [
+        ("Wind in knots, temperature in °F\n", "temperature", "86", "air_temperature", 30),
+        ("Wind in knots, temperature in °F\n", "WS", "10", "wind_speed", 5.144),
+        ("", "temp (0.1 °C)", "253", "air_temperature", 25.3),
+        ("", "rain_in", "2", "precipitation_amount", 50.8),
+        ("", "pressure,pressure_unit", "99.5,kPa", "air_pressure", 995),
+        ("", "Wind (80 m; km h-1)", "36", "wind_speed", 10),
+        ("", "wind_speed_cm_s", "360", "wind_speed", 3.6),
+        ("", "wind_speed_10m (m/s),temperature_2m (K)", "5,300", "air_temperature", 26.85),
+    ],
+)
+def test_a_stated_unit_is_obeyed_wherever_it_stands(tmp_path, title, names, cells, ours, value):
+    frame = read(tmp_path, {"a.csv": f"{title}time,station,{names}\n{NOON},466920,{cells}\n"}).frame
+    assert frame[ours][0] == pytest.approx(value, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "name", ["rain (tips)", "wind_direction (points)", "wind_speed (Bft)", "pressure (°C)"]
+)
+def test_a_unit_that_cannot_be_obeyed_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match=r"has no known unit \(its header says"):
+        read(tmp_path, {"a.csv": f"time,station,{name}\n{NOON},466920,5\n"})
