@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Header(NamedTuple):
     """The rows begin after `lines` lines, or `size` bytes. `sample` has each column's first cells."""
 
     columns: dict[str, Column]
-    sample: dict[str, Sequence[str]]
+    sample: Mapping[str, Sequence[str]]
     vendor: Vendor
     title: str = ""
     separator: str = ","
@@ -56,13 +56,15 @@ def find_header(text: bytes, url: str, expected: Iterable[str]) -> Header:
         top = next(line for line, row in enumerate(rows) if any(row)) + vendor.first_line - 1
     else:
         top = max(top - vendor.header.index("names"), 0)
-    parts = dict(zip_longest(vendor.header, rows[top : top + len(vendor.header)], fillvalue=[]))
+    parts = dict(zip(vendor.header, [*rows[top:], [], [], []], strict=False))
     start = top + len(vendor.header)
     if "units" not in parts and start < len(rows) and _holds_units(rows[start]):
         parts["units"], start = rows[start], start + 1
     limits.check(url, len(parts["names"]), limits.COLUMNS, "columns")
     columns = to_columns(**parts)
-    sample = dict.fromkeys(columns, ()) | dict(zip(columns, zip_longest(*rows[start:], fillvalue="")))  # noqa: B905
+    sample = dict.fromkeys(columns, ()) | dict(
+        zip(columns, zip_longest(*rows[start:], fillvalue=""), strict=False)
+    )
     decimal = _decimal_mark(cell for row in rows[start:] for cell in row)
     size = len("".join(lines[:start]).encode())
     return Header(columns, sample, vendor, "".join(lines[:top]), separator, decimal, start, size)

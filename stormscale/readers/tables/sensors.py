@@ -18,6 +18,7 @@ from stormscale.readers.tables.units import is_speed, is_unit
 type Columns = dict[str, str]
 
 PLACEHOLDER = "{station}"
+DIRECTION = "wind_from_direction"
 
 
 def _words(text: str) -> frozenset[str]:
@@ -79,11 +80,9 @@ def find_sites(table: Table, wanted: Sequence[str], optional: str = "") -> dict[
         reading.ours in single.keys() & winds and reading.sensor != sensor for reading in unused.values()
     ):
         for ours in (ours for ours in wanted if ours not in single):
-            labels = _sensors(unused, ours)
-            fits = len(labels) == 1 and (
-                not (labels[0] and sensor) if ours in winds else _is_label(labels[0])
-            )
-            if fits and (column := _best(table, unused, ours, labels[0], optional)):
+            label, *rivals = _sensors(unused, ours) or [""]
+            fits = not (label and sensor) if ours in winds else re.fullmatch(r"\d+m", label)
+            if fits and not rivals and (column := _best(table, unused, ours, label, optional)):
                 single[ours] = column
     return {"": single}
 
@@ -110,7 +109,7 @@ def _reading(table: Table, name: str, wanted: Sequence[str]) -> _Reading | None:
     words = [word for word in text.replace(f"_{spelling}_", "_", 1).split("_") if word]
     sensor = "_".join(word for word in words if word not in _WINDS | _HINTS | _AVERAGES | _PEAKS)
     said = frozenset(words)
-    if said & _OTHERS or (ours and said & _PEAKS):
+    if said & _OTHERS or (ours and said & (_PEAKS if ours == DIRECTION else _PEAKS | _WINDS | _HINTS)):
         return None
     if ours:
         return _Reading(ours, sensor, 0)

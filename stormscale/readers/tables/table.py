@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -221,7 +221,13 @@ def _from_parquet(content: bytes, url: str, layout: TableLayout) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{url} is not readable Parquet: {error}") from None
     # pandas stores an index that has no name under this one.
-    columns = to_columns(["" if name == "__index_level_0__" else name for name in body.column_names])
+    names = ["" if name == "__index_level_0__" else name for name in body.column_names]
+    return from_arrow(body.rename_columns(names), url, layout)
+
+
+def from_arrow(body: pa.Table, url: str, layout: TableLayout, units: Sequence[str] = ()) -> Table:
+    """Typed columns as a table. `units` are theirs in order, as a file's attributes may give them."""
+    columns = to_columns(body.column_names, units=units)
     body = body.rename_columns(list(columns))
     sample = {name: [str(cell) for cell in cells] for name, cells in body[:SAMPLE_ROWS].to_pydict().items()}
-    return Table(url, layout, Header(columns, dict(sample), recognise(",".join(columns))), body)
+    return Table(url, layout, Header(columns, sample, recognise(",".join(columns))), body)

@@ -77,6 +77,19 @@ def test_ndbc_gives_its_own_zone_and_units(data):
     }
 
 
+def test_davis_gives_its_wind_and_no_temperature_from_its_transmitter_column(data):
+    layout = Observations(files="any", station="Taipei", units="mph", timezone="UTC")
+    reports = read_observations(data / "formats/anemometers/davis_weatherlink.txt", layout, STATIONS)
+    assert at(reports, "2020-03-06 13:30").dropna().to_dict() == pytest.approx(
+        {
+            "relative_humidity": 47,
+            "wind_speed": 1.78816,
+            "wind_from_direction": 225,
+            "wind_speed_of_gust": 5.36448,
+        }
+    )
+
+
 def test_a_big5_file_of_wet_hours_has_its_midnights_and_its_dry_hours(data):
     layout = TableLayout(
         timezone="UTC+8",
