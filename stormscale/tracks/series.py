@@ -39,7 +39,11 @@ def breaks(fixes: pd.DataFrame, begins: Mask) -> Mask:
     """The sorted fixes that are too long after the one before, or too far from it, to be joined to it."""
     times, lat, lon = fixes["time"].to_numpy(), fixes["lat"].to_numpy(float), fixes["lon"].to_numpy(float)
     hours = (times - np.roll(times, 1)) / HOUR
-    far = distance_km(lat, lon, np.roll(lat, 1), np.roll(lon, 1)) > FARTHEST_SHIFT_KM + FASTEST_KMH * hours
+    reach = FARTHEST_SHIFT_KM + FASTEST_KMH * hours
+    # No degree is longer than 112 km, which spares most fixes the great circle.
+    far = ~begins & (112 * (abs(lat - np.roll(lat, 1)) + abs(lon - np.roll(lon, 1))) > reach)
+    rows = np.flatnonzero(far)
+    far[rows] = distance_km(lat[rows], lon[rows], lat[rows - 1], lon[rows - 1]) > reach[rows]
     return ~begins & (far | (hours > LONGEST_STEP_HOURS))
 
 

@@ -1,200 +1,170 @@
-"""The agencies' own track formats. Each parser returns fixes in our units, with `id`, `year` and `name`."""
+"""The agencies' own text formats, each described by the patterns of its lines."""
 
 import logging
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stormscale.errors import InputError
-from stormscale.readers.tables.units import KNOT_MS, NAUTICAL_MILE_KM
+from stormscale.errors import listing
+from stormscale.readers.tables import limits
+from stormscale.readers.tables.quantities import KNOT_MS, NAUTICAL_MILE_KM
+from stormscale.readers.tracks.columns import Columns, map_distinct, mean_reach, without_damaged
+from stormscale.tracks.series import Mask
 
 log = logging.getLogger(__name__)
 
-Fix = dict[str, Any]
 
-# JMA's columns. Its gale area is a circle, off centre, given by its longest and shortest reach.
-_JMA = {"stamp": (0, 8), "lat": (15, 18), "lon": (19, 23), "pressure": (24, 28), "wind": (33, 36)}
-_JMA |= {"longest": (53, 57), "shortest": (58, 62)}
+@dataclass(frozen=True)
+class TextFormat:
+    """`fix` matches the line of a fix, and `title` the line that begins a storm.
+
+    Their groups are our columns, with `date`, `hour` and `minute` for the time and `r1` to `r4` for the
+    reach of gales in nautical miles. `degrees` and `wind_ms` are the units of position and wind. With
+    `off_centre`, the radii are the longest and the shortest of one circle, so that a zero counts.
+    Years of two digits count from `first_year`.
+    """
+
+    name: str
+    fix: str
+    title: str = ""
+    agency: str = ""
+    degrees: float = 0.1
+    wind_ms: float = KNOT_MS
+    off_centre: bool = False
+    first_year: int = 0
+
+    def matches(self, head: str) -> bool:
+        patterns = (self.fix, self.title) if self.title else (self.fix,)
+        return all(any(re.match(pattern, line) for line in head.splitlines()) for pattern in patterns)
 
 
-def parse_jma(lines: list[str], url: str) -> pd.DataFrame:
-    numbers = np.array([number for number, line in enumerate(lines, 1) if line.strip()])
-    grid = np.array([lines[number - 1] for number in numbers], "U72").view(np.uint32).reshape(-1, 72)
-    heads = (grid[:, :5] == ord("6")).all(axis=1)
-    titles = [lines[number - 1] for number in numbers[heads]]
-    storm, fixes = np.cumsum(heads)[~heads] - 1, grid[~heads]
-    values = {name: _digits(fixes[:, start:end]) for name, (start, end) in _JMA.items()}
-    stamp = values["stamp"]
-    stamp += np.where(stamp < 51e6, 2000e6, 1900e6)
-    times = _from_stamps(stamp)
-    whole = (fixes[:, [8, 9, 10, 11, 12, 18, 23]] == list(map(ord, " 002   "))).all(axis=1) & (
-        fixes[:, 27] > 32
+def _cells(*names: str) -> str:
+    """Optional cells between commas. Those without a name are passed by."""
+    return "".join(rf"(?:,(?P<{name}>[^,]*))?" if name else "(?:,[^,]*)?" for name in names)
+
+
+_RADII = ("r1", "r2", "r3", "r4")
+_TIME = ("date", "hour", "minute")
+_TEXTS = ("id", "name", "member", "key")
+
+JMA = TextFormat(
+    "JMA",
+    r"(?P<date>\d{6})(?P<hour>\d\d) 002 . (?P<lat>[ \d]{3}) (?P<lon>[ \d]{4}) (?P<pressure_hpa>[ \d]{3}\d)"
+    r"(?: {5}(?P<max_wind_ms>[ \d]{2}\d)(?:[ \d]{17}(?P<r1>[ \d]{3}\d) (?P<r2>[ \d]{3}\d).*)?)?[ #]*$",
+    r"66666 (?P<id>(?P<year>\d\d)\d\d)(?:.{20}(?P<name>.{0,20}))?",
+    "JMA",
+    off_centre=True,
+    first_year=1951,
+)
+CMA = TextFormat(
+    "CMA",
+    # A wind of 9 stands for any below 10 m/s.
+    r"(?P<date>\d{8})(?P<hour>\d\d) +\d +(?P<lat>\d+) +(?P<lon>\d+) +(?P<pressure_hpa>\d{3,4})"
+    r" +(?:9|(?P<max_wind_ms>\d+))(?: +\d+)? *$",
+    r"66666 +\S+ +\d+ +(?P<id>\d+) +\S+ +\d +\d+ +(?P<name>.*?) *\d{8} *$",
+    "CMA",
+    wind_ms=1,
+)
+HURDAT = TextFormat(
+    "HURDAT2",
+    r"(?P<date>\d{8}), *(?P<hour>\d{0,2}?)(?P<minute>\d\d?),[ A-Z]*, *[A-Z]{2},"
+    r" *(?P<lat>[\d.]+[NS]), *(?P<lon>-?[\d.]+[EW])"
+    + _cells("max_wind_ms", "pressure_hpa", *_RADII, *[""] * 8, "rmw_km"),
+    r"(?P<id>[A-Z]{2}\d\d)(?P<year>\d{4}),(?P<name>[^,]*)",
+    "NHC",
+    degrees=1,
+)
+ATCF = TextFormat(
+    "ATCF",
+    r" *(?P<id>[A-Z]{2}, *\d\d?), *(?P<date>\d{8})(?P<hour>\d\d),(?P<technique>[ \d]*),(?P<member>[^,]*),"
+    r" *(?P<lead>-?\d+) *, *(?P<lat>\d+[NS]|0?) *, *(?P<lon>\d+[EW]|0?) *"
+    + _cells("max_wind_ms", "pressure_hpa", "", "threshold", "", *_RADII, "", "", "rmw_km", *[""] * 7, "name")
+    + "(?:,|$)",
+)
+
+
+def parse_text(text: str, url: str, form: TextFormat) -> pd.DataFrame:
+    """The fixes, with any other groups of the format as numbers."""
+    log.debug(
+        "%s: it is read in %s's format, which fixes its columns and units, and is in UTC.", url, form.name
     )
-    if (bad := ~whole | np.isnat(times) | np.isnan(list(values.values())).any(axis=0)).any():
-        raise InputError(f"{url}, line {numbers[~heads][bad.argmax()]}: this is not a fix in JMA's format.")
-    years = [int(title[6:8]) + (2000 if title[6:8] < "51" else 1900) for title in titles]
-    return pd.DataFrame(
-        {
-            "id": pd.Categorical([title[6:10] for title in titles])[storm],
-            "year": np.array(years)[storm],
-            "name": pd.Categorical([title[30:50].strip() for title in titles])[storm],
-            "time": times,
-            "lat": values["lat"] / 10,
-            "lon": values["lon"] / 10,
-            "pressure_hpa": values["pressure"],
-            "max_wind_ms": values["wind"] * KNOT_MS,
-            "radius_km": (values["longest"] + values["shortest"]) / 2 * NAUTICAL_MILE_KM,
-            "agency": "JMA",
-            "line": numbers[~heads],
-        }
-    )
+    lines = pa.array(text.splitlines(), pa.large_string())
+    columns, sound = _extract(lines, form.fix)
+    is_title = np.zeros(len(lines), bool)
+    if form.title:
+        # The fixes below a damaged title are not those of the storm before it.
+        heading = _matching(lines, r"^(66666|[A-Z]{2} *\d)")
+        titles, is_title[heading] = _extract(lines.filter(heading), f"(?P<key>{form.title})")
+        above = np.maximum(np.cumsum(heading) - 1, 0)
+        columns |= {name: values.take(above) for name, values in titles.items()}
+        sound &= is_title[heading][above] & np.logical_or.accumulate(heading)
+    written, begun = _matching(lines, r"^[\s,]*[^\s,#\x1a]"), np.logical_or.accumulate(sound | is_title)
+    if len(notes := np.flatnonzero(written & ~begun)):
+        log.warning("%s, line %s: left out, as text above the track.", url, listing(notes + 1, 10))
+    fixes = pd.DataFrame(_in_our_units(columns, form) | {"line": np.arange(len(lines)) + 1}, copy=False)
+    rows, bad = written & begun & ~is_title, ~sound | np.isnat(fixes["time"].to_numpy())
+    return without_damaged(fixes[rows], bad[rows], url, f"it is not in {form.name}'s format")
 
 
-def _digits(characters: NDArray[np.uint32]) -> NDArray[np.float64]:
-    """Right-aligned whole numbers: 0 where blank, NaN where not a number."""
-    digits = np.where(characters <= ord(" "), 0, characters.astype(np.int64) - ord("0"))
-    number = digits @ 10 ** np.arange(digits.shape[1])[::-1]
-    return np.where(((digits < 0) | (digits > 9)).any(axis=1), np.nan, number)
+def _matching(lines: pa.Array, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(lines, pattern))
 
 
-def _from_stamps(stamps: NDArray[np.float64]) -> NDArray[np.datetime64]:
-    """Times from yyyymmddhh; NaT where there is no such time."""
-    year, month, day, hour = np.nan_to_num(stamps).astype(np.int64) // [[10**6], [10**4], [100], [1]]
-    months = ((year - 1970) * 12 + month % 100 - 1).astype("datetime64[M]")
-    times = months.astype("datetime64[h]") + (day % 100 - 1) * 24 + hour % 100
-    real = (times.astype("datetime64[M]") == months) & (hour % 100 < 24) & np.isin(month % 100, range(1, 13))
-    return np.where(real, times, np.datetime64("NaT", "ns")).astype("datetime64[us]")
+def _extract(lines: pa.Array, pattern: str) -> tuple[Columns, Mask]:
+    """The pattern's groups, and the lines that match it with numbers where they belong."""
+    groups = pc.extract_regex(lines, f"^{pattern}")
+    columns, sound = {}, np.array(groups.is_valid())
+    for field, cells in zip(groups.type, map(pc.ascii_trim_whitespace, groups.flatten()), strict=True):
+        if field.name in _TEXTS:
+            columns[field.name] = pd.array(cells.fill_null(""), "str")
+            continue
+        try:
+            numbers = np.asarray(pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()))
+        except pa.ArrowInvalid:
+            numbers = map_distinct(cells.fill_null("").to_pandas(), _number, float).to_numpy()
+        sound &= ~np.isinf(numbers)
+        columns[field.name] = np.where(np.isinf(numbers), np.nan, numbers)
+    return columns, sound
 
 
-def _by_line(lines: list[str], url: str, form: str, parse: Callable[[str, Fix], Fix | None]) -> pd.DataFrame:
-    """`parse` turns a line into a fix, or notes in its second argument what holds for the next ones."""
-
-    def fixes() -> Iterator[Fix]:
-        storm: Fix = {}
-        for number, line in enumerate(lines, 1):
-            try:
-                if line.strip() and (fix := parse(line, storm)):
-                    yield storm | fix | {"line": number}
-            except ValueError, IndexError, KeyError:
-                raise InputError(f"{url}, line {number}: this is not a fix in {form}'s format.") from None
-
-    return pd.DataFrame(fixes())
+def _number(cell: str) -> float:
+    """Negative to the south and west, NaN where blank, and infinite where it is no number."""
+    try:
+        return float(cell.rstrip("NSEW") or "nan") * (-1 if cell.endswith(("S", "W")) else 1)
+    except ValueError:
+        return np.inf
 
 
-def _time(stamp: str) -> np.datetime64:
-    return np.datetime64(f"{stamp[:4]}-{stamp[4:6]}-{stamp[6:8]}T{stamp[8:10]}:{stamp[10:12] or '00'}", "us")
-
-
-def _degrees(text: str, hemispheres: str) -> float:
-    return float(text[:-1]) * (1, -1)[hemispheres.index(text[-1])]
-
-
-def _mean_radius_km(quadrants_nmi: list[float]) -> float:
-    """The mean reach over the quadrants that have gales at all."""
-    reached = [radius for radius in quadrants_nmi if radius > 0]
-    return sum(reached) / len(reached) * NAUTICAL_MILE_KM if reached else np.nan
-
-
-def parse_cma(lines: list[str], url: str) -> pd.DataFrame:
-    def parse(line: str, storm: Fix) -> Fix | None:
-        cells = line.split()
-        if cells[0] == "66666":
-            storm.update(
-                id=f"{cells[3]}{'b' * ('(-)' in line)}", name=" ".join(cells[7:-1]), agency="CMA", year=None
-            )
-            return None
-        storm["year"] = storm["year"] or int(cells[0][:4])
-        lat, lon, pressure, wind = map(float, cells[2:6])
-        # 9 stands for any wind below 10 m/s.
-        fix = {"lat": lat / 10, "lon": lon / 10, "pressure_hpa": pressure, "max_wind_ms": wind * (wind != 9)}
-        return fix | {"time": _time(cells[0]), "radius_km": np.nan}
-
-    return _by_line(lines, url, "CMA", parse)
-
-
-def parse_hurdat(lines: list[str], url: str) -> pd.DataFrame:
-    def parse(line: str, storm: Fix) -> Fix | None:
-        cells = [cell.strip() for cell in line.split(",")]
-        if cells[0][:2].isalpha():
-            storm.update(id=cells[0][:4], year=int(cells[0][4:]), name=cells[1], agency="NHC")
-            return None
-        return {
-            "time": _time(cells[0] + cells[1].zfill(4)),
-            "lat": _degrees(cells[4], "NS"),
-            "lon": _degrees(cells[5], "EW"),
-            "max_wind_ms": float(cells[6]) * KNOT_MS,
-            "pressure_hpa": float(cells[7]),
-            "radius_km": _mean_radius_km([float(cell) for cell in cells[8:12]]),
-        }
-
-    return _by_line(lines, url, "HURDAT2", parse)
-
-
-def _atcf_fix(line: str, storm: Fix) -> Fix | None:
-    cells = [cell.strip() for cell in line.split(",")]
-    basin, number, stamp, minutes, aid, lead, lat, lon = cells[:8]
-    wind, pressure, _, threshold, _, *quadrants = [*cells[8:], *[""] * 9][:9]
-    if not float(lat.rstrip("NS") or 0) and not float(lon.rstrip("EW") or 0):
-        return None  # An aid that forecasts intensity alone.
-    start = _time(stamp + (minutes.zfill(2) if aid == "BEST" else ""))
-    return {
-        "id": f"{basin}{number}",
-        "name": "".join(cells[27:28]),
-        "member": "" if aid == "BEST" else aid,
-        "start": start,
-        "time": start + np.timedelta64(int(lead), "h"),
-        "lat": _degrees(lat, "NS") / 10,
-        "lon": _degrees(lon, "EW") / 10,
-        "max_wind_ms": float(wind or 0) * KNOT_MS,
-        "pressure_hpa": float(pressure or 0),
-        "radius_km": _mean_radius_km([float(q or 0) for q in quadrants])
-        if threshold in ("34", "35")
-        else np.nan,
-        "agency": "NHC" if basin in ("AL", "EP", "CP") else "JTWC",
+def _in_our_units(columns: Columns, form: TextFormat) -> Columns:
+    absent = np.full(len(columns["lat"]), np.nan)
+    radii = np.array([columns.pop(name, absent) for name in _RADII])
+    date, hour, minute = np.nan_to_num([columns.pop(name, absent) for name in _TIME]).astype(np.int64)
+    if first := form.first_year:
+        date = 10_000 * (first + (date // 10_000 - first) % 100) + date % 10_000
+        columns["year"] = first + (columns["year"] - first) % 100
+    return columns | {
+        "time": _times(date, hour, minute),
+        "lat": (columns["lat"] * form.degrees).round(6),
+        "lon": (columns["lon"] * form.degrees).round(6),
+        "max_wind_ms": columns["max_wind_ms"] * form.wind_ms,
+        "radius_km": (radii[:2].mean(axis=0) if form.off_centre else mean_reach(radii)) * NAUTICAL_MILE_KM,
+        "rmw_km": columns.get("rmw_km", absent) * NAUTICAL_MILE_KM,
+        "agency": form.agency,
     }
 
 
-def parse_atcf(lines: list[str], url: str) -> pd.DataFrame:
-    """A b-deck's best track, or the latest forecast of an a-deck with its aids as members."""
-    fixes = _by_line(lines, url, "ATCF", _atcf_fix)
-    if fixes.empty:
-        return fixes
-    # Numbers come back each year, and a storm is INVEST or TWENTY before it is named.
-    fixes = fixes.sort_values(["id", "start"], kind="stable")
-    # A time has a line for each wind radius, of which the gale's is the first.
-    fixes = fixes.drop_duplicates(["id", "member", "start", "time"])
-    lives = ((fixes["id"] != fixes["id"].shift()) | (fixes["start"].diff() > pd.Timedelta(days=30))).cumsum()
-    storms = []
-    for _, storm in fixes.groupby(lives):
-        names = storm["name"][~storm["name"].isin(["", "INVEST"])]
-        named = storm.assign(name=names.iloc[-1] if len(names) else "", year=storm["start"].iloc[0].year)
-        best = named[named["member"] == ""]
-        storms.append(best if len(best) else _latest_forecast(named, url))
-    return pd.concat(storms).drop(columns="start")
-
-
-def _latest_forecast(fixes: pd.DataFrame, url: str) -> pd.DataFrame:
-    forecasts = fixes[fixes.groupby(["member", "start"])["time"].transform("max") > fixes["start"]]
-    forecasts = forecasts[forecasts.groupby(["member", "start"])["max_wind_ms"].transform("max") > 0]
-    if forecasts.empty:
-        raise InputError(f"{url} holds neither a best track nor a forecast of position and wind.")
-    numbered = forecasts[forecasts["member"].str.fullmatch(r"[A-Z][CEPN]\d\d")]
-    chosen = numbered if numbered["member"].nunique() > 1 else forecasts
-    latest = chosen[chosen["start"] == chosen["start"].max()]
-    if len(latest) < len(fixes):
-        members = ", ".join(sorted(set(latest["member"])))
-        log.warning("%s: taking the forecast of %s UTC by %s.", url, latest["start"].iloc[0], members)
-    return latest
-
-
-# How a file begins, and its parser.
-FORMATS = (
-    (re.compile(r"66666 .*\s+\d{8} 002 "), parse_jma),
-    (re.compile(r"66666 .*\s+\d{10} "), parse_cma),
-    (re.compile(r"[A-Z]{2}\d{6},.*\s+\d{8},"), parse_hurdat),
-    (re.compile(r"[A-Z]{2}, *\d\d?, *\d{10},"), parse_atcf),
-)
+def _times(
+    date: NDArray[np.int64], hour: NDArray[np.int64], minute: NDArray[np.int64]
+) -> NDArray[np.datetime64]:
+    """Times from a date as yyyymmdd; NaT where there is no such time."""
+    year, month = date // 10_000, date // 100 % 100
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    times = months.astype("datetime64[m]") + (((date % 100 - 1) * 24 + hour) * 60 + minute).astype("m8[m]")
+    real = (times.astype("datetime64[M]") == months) & (hour < 24) & (minute < 60)
+    real &= (month >= 1) & (month <= 12) & np.isin(year, limits.YEARS)
+    return np.where(real, times, np.datetime64("NaT", "m")).astype("datetime64[ns]")

@@ -2,63 +2,97 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from stormscale.errors import InputError, suggestion
+from stormscale.errors import InputError, listing, suggestion
+from stormscale.geo.sphere import distance_km
 from stormscale.readers.tables import limits
-from stormscale.readers.tables.files import read_content, to_utf8
 from stormscale.readers.tables.layouts import slug
-from stormscale.readers.tables.table import Source, list_sources, read_table, to_table
-from stormscale.readers.tables.units import QUANTITIES
-from stormscale.readers.tracks.best_tracks import FORMATS
-from stormscale.readers.tracks.track_tables import MEASURES, parse_table
+from stormscale.readers.tables.table import Source, list_sources
+from stormscale.readers.tracks.columns import COLUMNS
+from stormscale.readers.tracks.formats import read_file
+from stormscale.readers.tracks.overlaps import merge_repeats, one_agency_each, one_forecast_each
 from stormscale.settings.inputs import TableLayout
+from stormscale.tracks.series import HOUR, Mask, breaks, sort_fixes
 
 log = logging.getLogger(__name__)
 
-KEYS = ["storm", "agency", "member", "time"]
-NAMELESS = frozenset({"", "nameless", "unnamed", "noname", "no-name", "not-named"})
+
+def read_tracks(
+    sources: Source | Iterable[Source],
+    layout: TableLayout | None = None,
+    *,
+    agency: str = "",
+    aids: Sequence[str] = (),
+) -> pd.DataFrame:
+    """`COLUMNS` of `read_fixes`, with a notice of fixes that cannot be joined."""
+    fixes = read_fixes(sources, layout, agency=agency, aids=aids)
+    if gap := describe_break(fixes):
+        log.warning("%s The hours between them are left out.", gap)
+    return fixes[COLUMNS]
 
 
-def read_tracks(sources: Source | Iterable[Source], layout: TableLayout | None = None) -> pd.DataFrame:
-    """The fixes in JMA, CMA, ATCF, HURDAT2, IBTrACS or plain files, sorted by storm, member and time.
+def read_fixes(
+    sources: Source | Iterable[Source],
+    layout: TableLayout | None = None,
+    *,
+    agency: str = "",
+    aids: Sequence[str] = (),
+) -> pd.DataFrame:
+    """The fixes of every storm, sorted by storm, member and time, with their `id`, `name`, `url` and `line`.
 
-    Times are UTC, without a zone. What a file does not give is NaN, or "" for `member` and `agency`.
-    `radius_km` is the mean reach of gale-force wind. A storm that several agencies tracked is taken from
-    the one that has the most storms.
+    `begins` marks the first fix of each track.
+    `agency` is the one to take where several tracked a storm, and `aids` choose among an a-deck's forecasts.
     """
-    fixes = pd.concat(
-        [_read(source, layout or TableLayout()) for source in list_sources(sources)], ignore_index=True
+    parts, synthetic_years = [], 0
+    for source in list_sources(sources):
+        parts.append(part := read_file(source, layout or TableLayout(), agency, aids, synthetic_years))
+        if part["agency"].iloc[0] == "STORM":
+            synthetic_years = int(part["year"].max()) + 1
+    fixes = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
+    fixes, begins = sort_fixes(one_forecast_each(one_agency_each(fixes, agency)))
+    _refuse_long_lives(fixes, begins)
+    described = _has_intensity(fixes, begins)
+    if described.any() and not described.all():
+        tracks = (fixes["storm"] + " " + fixes["member"])[begins & ~described].str.strip()
+        log.warning("Left out, for want of a wind or a pressure: %s.", listing(tracks, 5))
+        fixes, begins = fixes[described], begins[described]
+    return merge_repeats(fixes.assign(begins=begins), begins).reset_index(drop=True)
+
+
+def describe_break(fixes: pd.DataFrame) -> str:
+    """A sentence on the first two of `read_fixes` that cannot be joined, if there are any."""
+    if not len(rows := np.flatnonzero(breaks(fixes, fixes["begins"].to_numpy()))):
+        return ""
+    before, after = fixes.iloc[rows[0] - 1], fixes.iloc[rows[0]]
+    track = f"member {after['member']} of {after['storm']}" if after["member"] else after["storm"]
+    return (
+        f"{after['url']}, lines {before['line']} and {after['line']}: these fixes of {track} are "
+        f"{(after['time'] - before['time']) / HOUR:g} hours and "
+        f"{distance_km(before['lat'], before['lon'], after['lat'], after['lon']):.0f} km apart, "
+        f"and cannot be joined{f', nor can {len(rows) - 1} more pairs' if len(rows) > 1 else ''}."
     )
-    fixes = _merge_repeats(_one_agency_each(fixes).sort_values(KEYS, kind="stable"))
-    lives = fixes.groupby("storm", sort=False)["time"]
-    if (long := fixes["time"] - lives.transform("min") > pd.Timedelta(days=limits.STORM_DAYS)).any():
-        fix = fixes[long].iloc[0]
-        raise InputError(
-            f"{fix['url']}, line {fix['line']}: {fix['time']} is over {limits.STORM_DAYS} days after the "
-            f"first fix of {fix['storm']}, at {lives.min()[fix['storm']]}. Is one of them mistyped?"
-        )
-    return fixes[["storm", "member", "time", *MEASURES, "agency"]].reset_index(drop=True)
 
 
 def select_storm(tracks: pd.DataFrame, name: str | None) -> pd.DataFrame:
-    """The rows of one storm. Its name will do if only one year has it, and none if it is alone."""
-    storms = list(tracks["storm"].unique())
-    wanted = slug(name or "")
-    if swapped := re.fullmatch(r"(.+?)-?(\d{4})", wanted if wanted not in storms else ""):
-        wanted = f"{swapped[2]}-{swapped[1]}"
-    found = [storm for storm in storms if wanted in ("", storm, storm.partition("-")[2])]
+    """The rows of one storm. Its name or id will do if no other has it, and none if it is alone."""
+    storms, wanted = tracks["storm"].unique().tolist(), slug(name or "")
+    found = [wanted] if wanted in storms else storms
+    if wanted and wanted not in storms:
+        labels = tracks.filter(["storm", "id", "name"]).drop_duplicates().itertuples(index=False)
+        found = list(dict.fromkeys(storm for storm, *others in labels if wanted in _spellings(storm, others)))
     if len(found) > 1:
         shown, called = ", ".join(found[-8:]), f" called {name}" if name else ""
         raise InputError(
             f"The track has {len(found)} storms{called}, such as {shown}. Choose one with --storm."
         )
     if not found:
-        raise InputError(f"The track has no storm {name!r}. {nearest_storms(wanted, storms)}")
-    return tracks[tracks["storm"] == found[0]].reset_index(drop=True)
+        dated = re.sub(r"^(\D+?)-?(\d{4})$", r"\2-\1", wanted)
+        raise InputError(f"The track has no storm {name!r}. {nearest_storms(dated, storms)}")
+    return (tracks[tracks["storm"] == found[0]] if len(storms) > 1 else tracks).reset_index(drop=True)
 
 
 def nearest_storms(wanted: str, storms: list[str]) -> str:
@@ -66,72 +100,23 @@ def nearest_storms(wanted: str, storms: list[str]) -> str:
     return suggestion(wanted, namesakes or storms)
 
 
-def _parse(source: Source, layout: TableLayout) -> pd.DataFrame:
-    if not isinstance(source, str):
-        return parse_table(read_table(source, layout))
-    content = read_content(source)
-    head = content[:400].decode("ascii", "ignore").replace("\0", "").lstrip()
-    if parse := next((parse for start, parse in FORMATS if start.match(head)), None):
-        return parse(to_utf8(content, source, layout.encoding)[0].decode().splitlines(), source)
-    return parse_table(to_table(content, source, layout))
+def _spellings(storm: str, others: Iterable[str]) -> set[str]:
+    year, _, name = storm.partition("-")
+    names = {name, name.removeprefix("unnamed-"), *map(slug, others)}
+    return {form.format(one, year) for one in names for form in ("{}", "{}{}", "{}-{}", "{1}-{0}")}
 
 
-def _read(source: Source, layout: TableLayout) -> pd.DataFrame:
-    fixes, url = _parse(source, layout), source if isinstance(source, str) else "table"
-    if fixes.empty:
-        raise InputError(f"{url} holds no fix of any storm.")
-    for ours in MEASURES:
-        values, quantity = fixes[ours].astype(float), QUANTITIES[ours]
-        fixes[ours] = values = values if ours in ("lat", "lon") else values.where(values > 0)
-        # HURDAT2 counts longitude westward past 180.
-        if (bad := (values < quantity.low - 180 * (ours == "lon")) | (values > quantity.high)).any():
-            raise InputError(
-                f"{url}, line {fixes['line'][bad].iloc[0]}: {ours} cannot be {values[bad].iloc[0]:g}."
-            )
-    return fixes.assign(
-        storm=_storm_names(fixes),
-        member=fixes.get("member", ""),
-        time=fixes["time"].astype("datetime64[ns]"),
-        lon=((fixes["lon"] + 180) % 360 - 180).round(8),
-        url=url,
-    )[[*KEYS, *MEASURES, "url", "line"]]
+def _has_intensity(fixes: pd.DataFrame, begins: Mask) -> Mask:
+    given = ~np.isnan(fixes["max_wind_ms"].to_numpy()) | ~np.isnan(fixes["pressure_hpa"].to_numpy())
+    return np.logical_or.reduceat(given, np.flatnonzero(begins))[np.cumsum(begins) - 1]
 
 
-def _storm_names(fixes: pd.DataFrame) -> np.ndarray:
-    """`<year>-<name>`, with the agency's number for a storm that has no name, or the second with its name."""
-    groups = fixes.groupby(["year", "id", "name"], observed=True, sort=False)
-    names: dict[str, None] = {}
-    for year, number, name in groups.size().index:
-        storm = f"{year}-{'unnamed' if slug(name) in NAMELESS else slug(name)}"
-        if storm in names or slug(name) in NAMELESS:
-            storm = f"{storm}-{slug(number)}"
-        names[f"{storm}-{len(names)}" if storm in names else storm] = None
-    return np.array(list(names), object)[groups.ngroup()]
-
-
-def _one_agency_each(fixes: pd.DataFrame) -> pd.DataFrame:
-    if fixes["agency"].nunique() == 1:
-        return fixes
-    rank = fixes["agency"].map(fixes.groupby("agency")["storm"].nunique().rank(method="first"))
-    chosen = rank == rank.groupby(fixes["storm"]).transform("max")
-    for agency, storms in fixes[~chosen].groupby("agency")["storm"].unique().items():
-        whose = f"{agency}'s tracks" if agency else "Tracks with no agency"
-        log.warning(
-            "%s of %d storms (%s first) are left out for another agency's.", whose, len(storms), storms[0]
-        )
-    return fixes[chosen]
-
-
-def _merge_repeats(fixes: pd.DataFrame) -> pd.DataFrame:
-    """One row for each time, from rows that repeat or complete one another."""
-    if not fixes.duplicated(KEYS).any():
-        return fixes
-    groups = fixes.groupby(KEYS, sort=False)
-    differs = (fixes[MEASURES] - groups[MEASURES].transform("first")).abs() > 1e-6
-    if differs.any(axis=None):
-        fix = fixes[differs.any(axis=1)].iloc[0]
+def _refuse_long_lives(fixes: pd.DataFrame, begins: Mask) -> None:
+    times = fixes["time"].to_numpy()
+    first = times[begins][np.cumsum(begins) - 1]
+    if (long := times - first > np.timedelta64(limits.STORM_DAYS, "D")).any():
+        fix = fixes.iloc[long.argmax()]
         raise InputError(
-            f"{fix['url']}, line {fix['line']}: {fix['storm']} already has a different fix at {fix['time']}. "
-            "Remove one, or tell the tracks apart with a `member` column."
+            f"{fix['url']}, line {fix['line']}: {fix['time']} is over {limits.STORM_DAYS} days after the "
+            f"first fix of {fix['storm']}, at {pd.Timestamp(first[long.argmax()])}. Is one of them mistyped?"
         )
-    return groups.first().reset_index()

@@ -1,131 +1,148 @@
-"""Tracks that come as tables: IBTrACS, and plain ones with our columns."""
+"""Tracks that come as tables: plain ones, and those of the services that differ only in their columns."""
 
+import logging
 import re
-from dataclasses import replace
-from pathlib import PurePosixPath
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from stormscale.errors import InputError
+from stormscale.errors import InputError, listing
 from stormscale.readers.tables.clocks import Clock
-from stormscale.readers.tables.layouts import check_columns, slug
+from stormscale.readers.tables.files import file_stem
+from stormscale.readers.tables.layouts import check_columns, column_key, slug
 from stormscale.readers.tables.rows import Rows
 from stormscale.readers.tables.table import Table
-from stormscale.readers.tables.units import KNOT_MS, NAUTICAL_MILE_KM
+from stormscale.readers.tables.vendors import Vendor
+from stormscale.readers.tracks.columns import MEASURES, american_agency, map_distinct, mean_reach
 
-DATED = r"^((?:18|19|20|21)\d\d)-(.+)"
-MEASURES = ["lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km"]
-
-LABELS = ("storm", "name", "year", "member", "agency")
-
-_LOCAL = re.compile(r"local|asia/|(?<![a-z])(?:[a-z]st|lt|hkt|pht)(?![a-z])", re.IGNORECASE)
-
-# Whose columns of IBTrACS a storm takes: those of the first agency here that gives it a wind.
-_QUADRANTS = ("R34_NE", "R34_SE", "R34_SW", "R34_NW")
-_IBTRACS = {
-    "TOKYO": ("JMA", ("R30_LONG", "R30_SHORT")),
-    "USA": ("JTWC", _QUADRANTS),
-    "CMA": ("CMA", ()),
-    "HKO": ("HKO", ()),
-    "REUNION": ("REUNION", _QUADRANTS),
-    "BOM": ("BOM", _QUADRANTS),
-    "NEWDELHI": ("IMD", ()),
-    "NADI": ("FMS", ()),
+LABELS = ("storm", "name", "year", "member", "agency", "issued")
+_HINTS = {
+    "max_wind_ms": "wind|vmax|intens|kt|m/s",
+    "pressure_hpa": "pres|slp|hpa",
+    "radius_km": "gale|r_?3[04]",
 }
+_LEADS = ("lead", "lead_time", "lead_hours", "lead_h", "tau", "forecast_hour", "fhr")
+
+
+@dataclass(frozen=True)
+class Service(Vendor):
+    """A vendor of tracks. `quadrants` are the columns of the reach of gales.
+
+    Its winds are 1-minute means, as the American centre gives them for the basin in the column `basin`.
+    """
+
+    quadrants: tuple[str, ...] = ()
+    basin: str | None = None
+
+
+SERVICES = (
+    Service(
+        "Weather Lab",
+        r"\bradius_34_knot_winds_ne_km\b",
+        quadrants=tuple(f"radius_34_knot_winds_{side}_km" for side in ("ne", "se", "sw", "nw")),
+        basin="track_id",
+    ),
+    Service(
+        "CLIMADA",
+        r"\bmax_sustained_wind_unit\b",
+        columns={
+            "storm": "sid",
+            "member": "ensemble_number",
+            "issued": "run_datetime",
+            "agency": "data_provider",
+        },
+        units={"radius_max_wind": "nmile"},
+        basin="basin",
+    ),
+)
 
 
 def parse_table(table: Table) -> pd.DataFrame:
-    return (
-        _parse_ibtracs(table)
-        if {"SID", "ISO_TIME"} <= set(map(str.upper, table.names))
-        else _parse_plain(table)
-    )
-
-
-def _timed(table: Table, columns: list[str | None], place: list[str]) -> tuple[Rows, np.ndarray]:
-    """The rows that are fixes, and their times. Tracks are in UTC unless their header says otherwise."""
-    clock = Clock.of(table)
-    rows = Rows.of(table, columns, clock.columns)
-    rows = rows.without(~(rows.filled(clock.columns) & rows.filled(place)), "a time or a place")
-    local = next((name for name in clock.columns if _LOCAL.search(f"{name} {table.units[name]}")), None)
-    times, clock = (clock if local or clock.zone else replace(clock, zone="UTC")).read(rows)
-    clock.refuse_unread(rows, np.isnat(times))
-    if not clock.utc:
-        raise InputError(
-            f'{table.url}: {local} is on a local clock. Give its offset in the header, as in "time (UTC+8)", '
-            "or set timezone under [storms] in the pipeline file."
-        )
-    return rows, times
-
-
-def _parse_plain(table: Table) -> pd.DataFrame:
     check_columns(table.layout.columns, ("time", "date", *MEASURES, *LABELS), table.url)
+    service = next((one for one in SERVICES if re.search(one.signature, ",".join(table.names))), None)
+    table = with_vendor(table, service) if service else table
+    quadrants = [name for name in service.quadrants if name in table.names] if service else []
+    basin = service.basin if service and service.basin in table.names else None
     place = [table.require("lat"), table.require("lon")]
     table.require("max_wind_ms", "pressure_hpa")
     columns = {ours: table.find(ours) for ours in (*MEASURES, *LABELS)}
-    rows, times = _timed(table, list(columns.values()), place)
-    fixes = pd.DataFrame(
-        {ours: rows.numbers(columns[ours], ours, strict=True) for ours in (*MEASURES, "year")}
-    )
+    leads = [name for name in table.names if column_key(name) in _LEADS and not columns["issued"]]
+    rows, clock, times = timed(table, [*columns.values(), *quadrants, *leads[:1], basin], place)
+    fixes = pd.DataFrame({ours: rows.numbers(columns[ours], ours, strict=True) for ours in MEASURES})
     for ours, column in zip(("lat", "lon"), place, strict=True):
         rows.refuse(fixes[ours].isna().to_numpy(), column, "but a fix needs its place.")
+    if quadrants:
+        fixes["radius_km"] = mean_reach(rows.numbers(name, "radius_km") for name in quadrants)
+    _tell_of_lacking(rows, fixes)
     label = columns["storm"] or columns["name"]
-    if columns["name"] and not re.match(DATED, "".join(map(slug, rows.labels(label)[:1]))):
-        label = columns["name"]
-    names = pd.Series(rows.labels(label) if label else PurePosixPath(table.url).stem, fixes.index, object)
-    names = names.map({name: slug(name) for name in names.unique()}).astype(object)
+    ids = map_distinct(pd.Series(rows.labels(label) if label else file_stem(table.url), fixes.index), slug)
     if label:
-        rows.refuse((names == "").to_numpy(), label, "but each fix must name its storm.")
-    fixes = fixes.assign(name=names, time=times, member=rows.labels(columns["member"]), line=rows.lines)
-    fixes["agency"] = pd.Series(rows.labels(columns["agency"]), dtype=object).str.upper()
-    return _with_years(fixes, table.url)
-
-
-def _with_years(fixes: pd.DataFrame, url: str) -> pd.DataFrame:
-    """Tell apart the storms that share a name, by the weeks between them."""
-    fixes = fixes.sort_values(["name", "time"], kind="stable")
-    fixes["id"] = (
-        (fixes["name"] != fixes["name"].shift()) | (fixes["time"].diff() > pd.Timedelta(days=20))
-    ).cumsum()
-    lives = fixes.groupby("id")["time"]
-    stray = (lives.transform("size") == 1) & fixes["name"].duplicated(keep=False)
-    if stray.any():
-        fix = fixes[stray].iloc[0]
-        raise InputError(
-            f"{url}, line {fix['line']}: {fix['time']} is far from {fix['name']}'s other fixes. A typo?"
-        )
-    stated = fixes["name"].str.extract(DATED)
-    year = stated[0].astype(float).fillna(fixes.groupby("id")["year"].transform("min"))
-    return fixes.assign(
-        id=fixes["id"].astype(str),
-        year=year.fillna(lives.transform("min").dt.year).astype(int),
-        name=stated[1].fillna(fixes["name"]),
+        rows.refuse(ids == "", label, "but each fix must name its storm.")
+    fixes = fixes.assign(
+        id=ids,
+        name=rows.labels(columns["name"]) if columns["name"] else ids,
+        year=rows.numbers(columns["year"], "number", strict=True),
+        member=rows.labels(columns["member"]),
+        agency=rows.labels(columns["agency"]),
+        time=times,
+        line=rows.lines,
     )
+    if service:
+        centres = map_distinct(rows.labels(basin), american_agency)
+        fixes["agency"] = fixes["agency"].where(fixes["agency"] == "ECMWF", centres)
+    if columns["issued"] and (stated := rows.filled([columns["issued"]])).any():
+        start = replace(clock, columns=(columns["issued"],), joints=("",), utc=False)
+        fixes["issued"] = start.read(rows)[0]
+        start.refuse_unread(rows, stated & fixes["issued"].isna().to_numpy())
+    return _with_leads(fixes, rows, leads[0]) if leads and len(fixes) else fixes
 
 
-def _parse_ibtracs(table: Table) -> pd.DataFrame:
-    named = {name.upper(): name for name in table.names}
-    wanted = [
-        f"{source}_{part}" for source, (_, radii) in _IBTRACS.items() for part in ("WIND", "PRES", *radii)
-    ]
-    basics = [table.named(name) for name in ("SID", "SEASON", "NAME", "LAT", "LON")]
-    rows, times = _timed(table, [*basics, *map(named.get, ["BASIN", "TRACK_TYPE", *wanted])], basics[3:])
+def with_vendor(table: Table, vendor: Vendor) -> Table:
+    table.say(f"its columns are those of {vendor.name}.")
+    return replace(table, header=table.header._replace(vendor=vendor))
 
-    def numbers(name: str) -> pd.Series:
-        return pd.Series(rows.numbers(named.get(name), "number"))
 
-    fixes = pd.DataFrame({ours: rows.labels(named[name]) for ours, name in (("id", "SID"), ("name", "NAME"))})
-    fixes = fixes.assign(year=numbers("SEASON").fillna(0).astype(int), time=times, line=rows.lines, agency="")
-    fixes = fixes.assign(lat=numbers("LAT"), lon=numbers("LON"), **dict.fromkeys(MEASURES[2:], np.nan))
-    for source, (agency, radii) in _IBTRACS.items():
-        wind = numbers(f"{source}_WIND")
-        take = (fixes["agency"] == "") & (wind > 0).groupby(fixes["id"]).transform("any")
-        reach = pd.DataFrame({part: numbers(f"{source}_{part}") for part in radii}, fixes.index, dtype=float)
-        radius = reach.where(reach > 0).mean(axis=1) * NAUTICAL_MILE_KM
-        fixes.loc[take, MEASURES[2:]] = np.c_[numbers(f"{source}_PRES"), wind * KNOT_MS, radius][take]
-        fixes.loc[take, "agency"] = agency
-    basin = pd.Series(rows.labels(named.get("BASIN"))).groupby(fixes["id"]).transform("first")
-    fixes.loc[(fixes["agency"] == "JTWC") & basin.isin(["NA", "EP"]), "agency"] = "NHC"
-    spur = pd.Series(rows.labels(named.get("TRACK_TYPE")), dtype=object).str.contains("spur", case=False)
-    return fixes[~spur & fixes[["pressure_hpa", "max_wind_ms"]].notna().any(axis=1)]
+def timed(table: Table, columns: Iterable[str | None], place: list[str]) -> tuple[Rows, Clock, np.ndarray]:
+    """The rows that are fixes, and their times. Tracks are in UTC unless their table says otherwise."""
+    clock = Clock.of(table)
+    rows = Rows.of(table, columns, clock.columns)
+    rows = rows.without(~(rows.filled(clock.columns) & rows.filled(place)), "a time or a place")
+    times, clock = (clock if clock.local or clock.zone else replace(clock, zone="UTC")).read(rows)
+    clock.refuse_unread(rows, np.isnat(times))
+    if not clock.utc:
+        raise InputError(
+            f"{table.url}: {clock.local} is on a local clock. Give its offset in the header, as in "
+            '"time (UTC+8)", or set --timezone, or timezone under [storms] in the pipeline file.'
+        )
+    return rows, clock, times
+
+
+def _tell_of_lacking(rows: Rows, fixes: pd.DataFrame) -> None:
+    """What is about to be estimated may stand in a column whose name we do not know."""
+    lacking = [ours for ours in _HINTS if fixes[ours].isna().all()]
+    unused = [name for name in rows.table.names if name not in rows.cells.column_names]
+    for ours in lacking:
+        if names := [name for name in unused if re.search(_HINTS[ours], name, re.IGNORECASE)]:
+            rows.table.say(
+                f"it has no {ours}, and does not use {listing(names, 6)}. If one is {ours}, call it so.",
+                logging.WARNING,
+            )
+
+
+def _with_leads(fixes: pd.DataFrame, rows: Rows, column: str) -> pd.DataFrame:
+    """Beside a lead in hours, the time of a forecast is either its start in every row, or each row's own."""
+    hours = pd.Series(rows.labels(column), dtype="str").str.rstrip(" hrs")
+    leads = pd.to_timedelta(pd.to_numeric(hours, errors="coerce").where(lambda h: h.abs() < 1000), "h")
+    if not (leads > pd.Timedelta(0)).any():
+        return fixes
+    if (fixes.groupby("id")["time"].nunique() == 1).all():
+        return fixes.assign(issued=fixes["time"], time=fixes["time"] + leads.fillna(pd.Timedelta(0)))
+    issued = (fixes["time"] - leads).where(leads > pd.Timedelta(0)).groupby(fixes["id"])
+    if (issued.nunique() > 1).any():
+        raise InputError(
+            f"{rows.table.url}: by its times and {column}, it holds forecasts from several hours. "
+            "Keep one of them, or give each row's start in a column called issued."
+        )
+    return fixes.assign(issued=issued.transform("max"))

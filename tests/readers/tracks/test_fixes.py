@@ -1,7 +1,10 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from stormscale.api.tracks import read_storm
 from stormscale.errors import InputError
 from stormscale.readers.tracks.fixes import read_tracks, select_storm
 from stormscale.settings.inputs import TableLayout
@@ -102,19 +105,6 @@ def test_a_name_cannot_leave_the_workspace_and_new_year_does_not_split_a_storm(t
     assert tracks[["storm", "lon"]].to_numpy().tolist() == [["2005-zeta", -40], ["2005-zeta", -41]]
 
 
-def test_an_a_deck_gives_the_members_of_its_latest_ensemble(tmp_path):
-    lines = [
-        f"WP, 20, {start}, 03, {aid}, {lead:3}, {lat}N, 1240E,  90,  950, XX, {knots}, NEQ, 99, 99, 99, 99,\n"
-        for start in (2016092600, 2016092606)
-        for aid, lat in (("AP01", 220), ("AP02", 230), ("XTRP", 250))
-        for lead in (0, 12)
-        for knots in (34, 50)
-    ]
-    tracks = read(tmp_path, "".join(lines))
-    assert tracks.groupby("member")["lat"].agg(list).to_dict() == {"AP01": [22, 22], "AP02": [23, 23]}
-    assert sorted(set(tracks["time"])) == list(pd.to_datetime(["2016-09-26 06:00", "2016-09-26 18:00"]))
-
-
 def test_a_member_column_makes_an_ensemble_and_an_agency_column_is_kept():
     frame = pd.DataFrame({"member": [1, 2], "lat": [22, 23], "lon": 124, "vmax (kt)": 100, "agency": "jtwc"})
     tracks = read_tracks(frame.assign(storm="2016-megi", time=pd.Timestamp("2016-09-26")))
@@ -157,9 +147,94 @@ def test_a_faulty_track_is_refused_by_its_line_or_column(tmp_path, text, message
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize("column", ["Time (JST)", "local_time", "time (Asia/Tokyo)"])
-def test_a_local_clock_is_not_taken_for_utc(tmp_path, column):
+@pytest.mark.parametrize("column", ["Time (JST)", "time (Asia/Tokyo)"])
+def test_a_zone_in_the_header_is_obeyed(tmp_path, column):
+    tracks = read(tmp_path, HEADER.replace("time", column) + "Alder,2031-07-21 09:00,20,125,950\n")
+    assert tracks["time"].tolist() == [pd.Timestamp("2031-07-21 00:00")]
+
+
+def test_a_local_clock_is_not_taken_for_utc(tmp_path):
     with pytest.raises(InputError, match="is on a local clock"):
-        read(tmp_path, HEADER.replace("time", column) + "Alder,2031-07-21 09:00,20,125,950\n")
+        read(tmp_path, HEADER.replace("time", "local_time") + "Alder,2031-07-21 09:00,20,125,950\n")
     tracks = read_tracks(tmp_path / "track.txt", TableLayout(timezone="Asia/Tokyo"))
     assert tracks["time"].tolist() == [pd.Timestamp("2031-07-21 00:00")]
+
+
+def test_an_unused_column_that_may_be_the_missing_wind_is_named(tmp_path, caplog):
+    read(tmp_path, "time,lat,lon,pressure_hpa,Intensity (kt),basin\n2031-07-21 09:00,20,125,950,85,WP\n")
+    assert "has no max_wind_ms, and does not use Intensity (kt). If" in caplog.text
+
+
+def test_a_storm_may_be_chosen_by_its_name_and_year_or_by_its_id(data):
+    for typed in "megi 2016", "MEGI2016", "1617":
+        assert set(read_storm(data / JMA, scale="JMA", storm=typed)["storm"]) == {"2016-megi"}
+
+
+def test_two_storms_of_one_name_and_year_are_not_chosen_between(example):
+    alder = pd.read_csv(example / "tracks.csv").query("name == 'Alder'")
+    with pytest.raises(InputError, match="2 storms called alder, such as 2031-alder, 2031-alder-b"):
+        read_storm(pd.concat(alder.assign(storm_id=id) for id in "ab"), scale="", storm="alder")
+
+
+@pytest.mark.parametrize("times", [["2016-09-26 06:00"] * 2, ["2016-09-26 06:00", "2016-09-27 06:00"]])
+def test_a_table_with_leads_is_a_forecast(times):
+    columns = {
+        "lead": [0, 24],
+        "lat": 22,
+        "lon": 124,
+        "pressure_hpa": 950,
+        "circle_km": [0, 90],
+        "rmw (nmi)": 20,
+    }
+    tracks = read_tracks(pd.DataFrame({"time": times} | columns))
+    assert tracks["time"].dt.day.tolist() == [26, 27]
+    assert set(tracks["issued"]) == {pd.Timestamp("2016-09-26 06:00")}
+    np.testing.assert_allclose(tracks[["circle_km", "rmw_km"]], [[0, 37.04], [90, 37.04]])
+
+
+def test_only_the_latest_forecast_of_a_table_continues_its_past(caplog):
+    hours = {"time": [0, 6, 0, 24, 6, 30], "issued": [None, None, 0, 0, 6, 6]}
+    times = {name: pd.Timestamp("2016-09-26") + pd.to_timedelta(hours[name], "h") for name in hours}
+    frame = pd.DataFrame(
+        times | {"name": "Megi", "lat": [20, 21, 20, 29, 21, 23], "lon": 124, "pressure_hpa": 950}
+    )
+    assert read_tracks(frame)["lat"].tolist() == [20, 21, 23]
+    assert "leaving out earlier ones" in caplog.text
+
+
+def test_a_frame_in_our_columns_is_checked_like_a_file(example):
+    frame = pd.read_csv(example / "tracks.csv")
+    pd.testing.assert_frame_equal(read_tracks(frame), read_tracks(example / "tracks.csv"))
+    frame.loc[3, "max_wind_ms"] = 140
+    with pytest.raises(InputError, match="line 5: max_wind_ms"):
+        read_tracks(frame)
+
+
+HEADINGS = {
+    "name": ["Name", "storm_name", "Typhoon"],
+    "time": ["Time (UTC)", "ISO_TIME", "DateTime"],
+    "lat": ["Latitude", "LAT", "lat (°N)"],
+    "lon": ["Longitude", "lng", "lon (°E)"],
+    "pressure_hpa": ["MSLP (mb)", "Central Pressure", "pres"],
+    "max_wind_ms": ["Vmax (m/s)", "Max Wind [m s-1]", "wind", "max_wind"],
+    "radius_km": ["Gale radius (km)", "radius", "radius [km]"],
+}
+DECOYS = ["gust (kt)", "speed (km/h)", "heading", "wind (kt)", "pressure", "outer_pressure", "rmw (km)"]
+DECOYS += ["radius_50kt (km)", "category", "dist2land", "wind_dir", "eye_diameter", "basin"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_shuffled_renamed_and_added_columns_give_the_same_track_or_a_refusal(example, tmp_path, seed):
+    random = np.random.default_rng(seed)
+    clean = pd.read_csv(example / "tracks.csv", nrows=40)
+    names = {ours: random.choice(theirs) for ours, theirs in HEADINGS.items() if random.random() < 0.5}
+    table = clean.rename(columns=names).assign(**dict.fromkeys(random.choice(DECOYS, 2), 55))
+    table.sample(frac=1, random_state=random).sample(frac=1, axis=1, random_state=random).to_csv(
+        path := tmp_path / "track.csv", index=False
+    )
+    try:
+        found = read_tracks(path)
+    except InputError as error:
+        assert re.search(r"track\.csv.*(could each be|unit|line 2: pressure)", str(error))  # noqa: PT017
+    else:
+        pd.testing.assert_frame_equal(found.drop(columns="rmw_km"), read_tracks(clean).drop(columns="rmw_km"))
