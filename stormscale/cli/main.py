@@ -24,6 +24,7 @@ COMMANDS = {
     "prune": "releases",
     "ingest": "ingest",
     "extract": "ingest",
+    "track": "track",
     "predict": "predict",
     "benchmark": "benchmark",
     "forecast": "forecast",
