@@ -146,7 +146,7 @@ def _convert(rows: pd.DataFrame, source: str, target: str) -> tuple[Numbers, Num
     converted = convert_wind(wind, theirs, ours)
     how = f"wind × {factor:.2f}"
     if _by_strength(theirs, ours):
-        peaks = np.nanmax([wind, converted], axis=1, initial=0)
+        peaks = np.nan_to_num([wind, converted]).max(axis=1)
         how = f"wind by the Dvorak number ({peaks[0]:.0f} to {peaks[1]:.0f} m/s at its peak)"
     log.warning(
         "The track of %s was converted from %s's practice to %s's: %s, radius %s. "

@@ -51,9 +51,8 @@ def _timed(fixes: pd.DataFrame) -> pd.DataFrame:
     """A date is the start of a forecast, unless it advances with the lead, as in ADCIRC's files."""
     dates, leads = fixes["time"], pd.to_timedelta(fixes["lead"], "h")
     tracks, best = [fixes["key"], fixes["member"]], fixes["member"] == "BEST"
-    dated = (dates.groupby(tracks).transform("nunique") > 1) & (
-        best | ((dates - leads).groupby(tracks).transform("nunique") == 1)
-    )
+    in_step = (dates - leads == dates.groupby(tracks).transform("min")).groupby(tracks).transform("all")
+    dated = (dates.groupby(tracks).transform("nunique") > 1) & (best | in_step)
     minutes = pd.to_timedelta(fixes["technique"].where(best & (fixes["technique"] < 60), 0), "min")
     return fixes.assign(
         time=dates.where(dated, dates + leads) + minutes,

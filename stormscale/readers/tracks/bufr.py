@@ -30,7 +30,8 @@ def parse_bufr(content: bytes, url: str) -> pd.DataFrame:
     except ImportError:
         raise InputError(f"{url} is BUFR, which needs ecCodes: pip install 'stormscale[bufr]'.") from None
     log.debug("%s: it is read as BUFR, with the model's highest 10 m wind in m/s, and is in UTC.", url)
-    storms, position = [], 0
+    storms: list[pd.DataFrame] = []
+    position = 0
     while start := BUFR.search(content, position):
         position = start.start() + max(int.from_bytes(start[1]), 1)
         place = f"{url}, message {len(storms) + 1}"

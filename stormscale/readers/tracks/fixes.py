@@ -14,7 +14,7 @@ from stormscale.readers.tables.layouts import slug
 from stormscale.readers.tables.table import Source, list_sources
 from stormscale.readers.tracks.columns import COLUMNS
 from stormscale.readers.tracks.formats import read_file
-from stormscale.readers.tracks.overlaps import merge_repeats, one_agency_each, one_forecast_each
+from stormscale.readers.tracks.overlaps import merge_repeats, one_agency_each, one_forecast_each, share_names
 from stormscale.settings.inputs import TableLayout
 from stormscale.tracks.series import HOUR, Mask, breaks, sort_fixes
 
@@ -52,7 +52,7 @@ def read_fixes(
         parts.append(part := read_file(source, layout or TableLayout(), agency, aids, synthetic_years))
         if part["agency"].iloc[0] == "STORM":
             synthetic_years = int(part["year"].max()) + 1
-    fixes = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
+    fixes = share_names(pd.concat(parts, ignore_index=True)) if len(parts) > 1 else parts[0]
     fixes, begins = sort_fixes(one_forecast_each(one_agency_each(fixes, agency)))
     _refuse_long_lives(fixes, begins)
     described = _has_intensity(fixes, begins)

@@ -31,7 +31,7 @@ def netcdf_table(content: bytes, url: str, layout: TableLayout) -> Table:
         with xr.open_datatree(content, engine="netcdf4", decode_timedelta=False, cache=False) as tree:
             parts = [part for node in tree.subtree for part in _flatten(node.to_dataset(), layout)]
     except (OSError, RuntimeError, ValueError) as error:
-        raise InputError(f"{url} is NetCDF, but cannot be read: {error}. Copy it again.") from None
+        raise InputError(f"{url} is NetCDF, but is damaged or cut short ({error}). Copy it again.") from None
     if not parts:
         raise InputError(
             f"{url} is NetCDF, but holds no track: that needs lat and lon along a time. A track may also be "
@@ -50,6 +50,9 @@ def netcdf_table(content: bytes, url: str, layout: TableLayout) -> Table:
 def _flatten(dataset: xr.Dataset, layout: TableLayout) -> list[tuple[pd.DataFrame, dict[str, str]]]:
     """The rows that have a position, and the columns' units; or nothing, if this is no track."""
     variables = {name: xr.Variable((), dataset.attrs[name]) for name in _ATTRIBUTES if name in dataset.attrs}
+    variables |= {
+        name: dataset[name].variable for name in ("storm", "member", "ensemble") if name in dataset.dims
+    }
     for name, variable in dataset.variables.items():
         if "quadrant" in variable.dims:
             variables |= {f"{name}_{side}": variable.isel(quadrant=at) for at, side in enumerate(_QUADRANTS)}

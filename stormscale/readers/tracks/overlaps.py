@@ -14,6 +14,22 @@ log = logging.getLogger(__name__)
 KEYS = ["storm", "member", "time"]
 
 
+def share_names(fixes: pd.DataFrame) -> pd.DataFrame:
+    """A storm that has no name in one file, as in most a-decks, takes the name that its id has in another."""
+    keys, nameless = ["agency", "year", "id"], fixes["name"].str.startswith("unnamed-")
+    if not nameless.any():
+        return fixes
+    names = (
+        fixes[["storm", "name"]]
+        .mask(nameless, axis=0)
+        .groupby([fixes[key] for key in keys])
+        .transform("first")
+    )
+    return fixes.assign(
+        **{column: fixes[column].mask(nameless & names[column].notna(), names[column]) for column in names}
+    )
+
+
 def one_agency_each(fixes: pd.DataFrame, preferred: str) -> pd.DataFrame:
     """Of agencies that tracked a storm at once, take the `preferred`, or else the one with most storms."""
     if (fixes["agency"] == fixes["agency"].iloc[0]).all():
@@ -55,7 +71,7 @@ def one_forecast_each(fixes: pd.DataFrame) -> pd.DataFrame:
     # At the hour that both have, the best track gives what the forecast lacks.
     both = pd.concat([forecasts, past], ignore_index=True)
     shared = both.groupby(KEYS)["time"].transform("size") > 1
-    shared &= both["time"] == both["storm"].map(past.groupby("storm")["time"].max())
+    shared &= both["time"] == past.groupby("storm")["time"].max().reindex(both["storm"]).to_numpy()
     joints = both[shared].groupby(KEYS, as_index=False).first()
     return pd.concat([fixes[latest.isna()], both[~shared], joints], ignore_index=True)
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -56,3 +58,17 @@ def test_the_best_track_can_be_had_alone(deck):
 def test_models_are_neither_an_ensemble_nor_chosen_between(deck, present, aids):
     with pytest.raises(InputError, match="--aid from: AVNO, HWRF"):
         deck(present, aids=aids)
+
+
+@pytest.mark.parametrize(
+    ("number", "fixes"), [(14, {"2039-hawthorn": 6}), (15, {"2039-hawthorn": 3, "2039-unnamed-wp15": 4})]
+)
+def test_a_b_deck_is_continued_by_the_a_deck_of_its_number(tmp_path, number, fixes):
+    lines = (
+        (Path(__file__).parents[2] / "cases/atcf-best-hides-forecast/storm.dat").read_text().splitlines(True)
+    )
+    (tmp_path / "b.dat").write_text("".join(lines[:3]))
+    (tmp_path / "a.dat").write_text(
+        "".join(lines[3:]).replace("HAWTHORN", "").replace("WP, 14", f"WP, {number}")
+    )
+    assert read_tracks(tmp_path).groupby("storm").size().to_dict() == fixes
