@@ -6,10 +6,8 @@ import pyarrow as pa
 import xarray as xr
 
 from stormscale.errors import InputError
-from stormscale.readers.tables.headers import SAMPLE_ROWS, Header, to_columns
 from stormscale.readers.tables.layouts import SPELLINGS, column_key
-from stormscale.readers.tables.table import Table
-from stormscale.readers.tables.vendors import PLAIN
+from stormscale.readers.tables.table import Table, from_arrow
 from stormscale.readers.tracks import ibtracs
 from stormscale.settings.inputs import TableLayout
 
@@ -42,9 +40,7 @@ def netcdf_table(content: bytes, url: str, layout: TableLayout) -> Table:
         raise InputError(f"{url}: its tracks are in different units. Save each kind to a file of its own.")
     rows = pd.concat([frame for frame, _ in parts], ignore_index=True)
     body = pa.Table.from_pandas(rows[list(units)], preserve_index=False)
-    sample = {name: [*map(str, cells)] for name, cells in body[:SAMPLE_ROWS].to_pydict().items()}
-    header = Header(to_columns(list(units), units=list(units.values())), dict(sample), PLAIN)
-    return Table(url, layout, header, body)
+    return from_arrow(body, url, layout, units=list(units.values()))
 
 
 def _flatten(dataset: xr.Dataset, layout: TableLayout) -> list[tuple[pd.DataFrame, dict[str, str]]]:
