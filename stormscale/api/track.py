@@ -9,10 +9,11 @@ import xarray as xr
 
 from stormscale import storage
 from stormscale.api.ingest import open_wrf
+from stormscale.api.tracks import read_tracks
 from stormscale.errors import InputError, listing
 from stormscale.geo.sphere import distance_km
 from stormscale.readers.tables.table import Source
-from stormscale.readers.tracks.fixes import read_tracks, select_storm
+from stormscale.readers.tracks.fixes import select_storm
 from stormscale.readers.wrf.parents import innermost_domain, parent_files
 from stormscale.storage import Location
 from stormscale.tracks import matching

@@ -1,10 +1,11 @@
 """A sample of a run's cells around a storm, on a plane where cyclones turn anticlockwise."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from stormscale.geo.sphere import Field, distance_km, wrap
 from stormscale.geo.vortex import KM_A_DEGREE
@@ -40,7 +41,7 @@ class Cells(NamedTuple):
     area: Field
     priority: Field
 
-    def sample(self, density: Field, count: int) -> Self:
+    def sample(self, density: Field, count: int) -> Cells:
         """`count` cells of each hour, spread in proportion to `density`, which stand for the whole area."""
         if count >= self.x.shape[1]:
             return self
@@ -48,10 +49,10 @@ class Cells(NamedTuple):
         order = np.argpartition(-wanted, count, axis=1)
         threshold = np.take_along_axis(wanted, order[:, [count]], axis=1)
         cells = self._replace(area=np.maximum(self.area, threshold / density) * (self.area > 0))
-        return self._make(np.take_along_axis(values, order[:, :count], axis=1) for values in cells)
+        return Cells._make(np.take_along_axis(values, order[:, :count], axis=1) for values in cells)
 
 
-def frames_at(run: xr.Dataset, hours: pd.Index) -> Field:
+def frames_at(run: xr.Dataset, hours: pd.Index) -> NDArray[np.intp]:
     """The index of each hour's frame, or -1. An adaptive time step writes frames a little off the hour."""
     return run.indexes["time"].get_indexer(hours, method="nearest", tolerance=pd.Timedelta(minutes=15))
 
@@ -74,7 +75,7 @@ def to_degrees(best: pd.DataFrame, x: Field, y: Field) -> tuple[Field, Field]:
     return lat, wrap(origin_lon + x / KM_A_DEGREE / np.cos(np.radians((lat + origin_lat) / 2)))
 
 
-def _spans(inner: Field, places: Field) -> Field:
+def _spans(inner: Field, places: Field) -> NDArray[np.bool_]:
     return (inner.min(axis=1, keepdims=True) <= places) & (places <= inner.max(axis=1, keepdims=True))
 
 

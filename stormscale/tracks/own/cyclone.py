@@ -85,7 +85,8 @@ class Cyclone(NamedTuple):
     def radius_km(self, gale_ms: float) -> Field:
         """How far gales reach. A storm that has none gets its radius of maximum wind."""
         distance = np.arange(0.5, TAPER_KM)
-        return ((self.highest_wind(distance) > gale_ms) | (distance < self.rmw_km)).sum(axis=1, keepdims=True)
+        within = (self.highest_wind(distance) > gale_ms) | (distance < self.rmw_km)
+        return within.sum(axis=1, keepdims=True, dtype=float)
 
     def fields(self, by: Offsets, cells: Cells) -> Field:
         """Pressure less `AMBIENT_HPA`, and the wind along x and y, on (3, hour, cell)."""

@@ -12,12 +12,12 @@ CELLS, REACH_KM = 200, 150.0
 # What a perfect circulation in one frame is worth, in the log-likelihood of the path.
 EVIDENCE = 15.0
 
-# Each frame also pays the square of its offset in these units, so that of two storms the nearer one wins.
-NEAR_KM = 200.0
+# Any circulation this good is a storm, and between storms only the path decides.
+CLEAR = 0.6
 
 
 def first_guess(cells: Cells, persistence: Field) -> tuple[Field, Field]:
-    """The centre's x and y at each hour, by Viterbi's algorithm.
+    """The centre's x and y at each hour: first which storm it is, then where in that storm.
 
     `persistence` is the correlation of each hour's offset from the best track with the one before.
     """
@@ -25,17 +25,26 @@ def first_guess(cells: Cells, persistence: Field) -> tuple[Field, Field]:
     places = np.add.outer(axis, 1j * axis)
     places = places[abs(places) <= FARTHEST_KM]
     cells = cells.sample((1 + (cells.x**2 + cells.y**2) / (2 * REACH_KM) ** 2) ** -2, CELLS)
-    cost, origins = np.zeros(len(places), np.float32), []
+    circulation = np.array([_circulation(Cells._make(frame), places) for frame in zip(*cells, strict=True)])
+    rough = _likeliest_path(places, np.minimum(circulation, CLEAR), persistence)
+    same_storm = abs(places - rough[:, None]) < REACH_KM
+    path = _likeliest_path(places, np.where(same_storm, circulation, -np.inf), persistence)
+    return path.real, path.imag
+
+
+def _likeliest_path(places: Field, circulation: Field, persistence: Field) -> Field:
+    """Viterbi's algorithm. Places are complex numbers, and `circulation` is on (hour, place)."""
     moves = {rho: _surprise(places, rho) for rho in set(persistence)}
-    for hour, rho in enumerate(persistence):
+    cost: Field = np.zeros(len(places), np.float32)
+    origins = []
+    for score, rho in zip(circulation, persistence, strict=True):
         total = cost + moves[rho]
         origins.append(total.argmin(axis=1))
-        circulation = _circulation(Cells._make(one[hour] for one in cells), places)
-        cost = total.min(axis=1) + abs(places / NEAR_KM) ** 2 - EVIDENCE * circulation
+        cost = total[np.arange(len(places)), origins[-1]] - EVIDENCE * score
     path = [cost.argmin()]
     for origin in origins[:0:-1]:
         path.append(origin[path[-1]])
-    return places[path[::-1]].real, places[path[::-1]].imag
+    return places[path[::-1]]
 
 
 def _surprise(places: Field, rho: float) -> Field:

@@ -46,9 +46,10 @@ def test_wind_and_radius_follow_the_agency(run):
     assert set(jtwc["agency"]) == {"JTWC"}
 
 
-def test_a_stronger_storm_nearby_is_not_followed():
+@pytest.mark.parametrize("other", [(450, 330), (480, -60)])
+def test_a_stronger_storm_nearby_is_not_followed(other):
     grid = mesh(22, 131, step=0.2)
-    storms = holland(*grid, CENTRE, 25, 25) + holland(*grid, path(22, 130, HOURS, 450, 330), 80, 45)
+    storms = holland(*grid, CENTRE, 25, 25) + holland(*grid, path(22, 130, HOURS, *other), 80, 45)
     assert errors_km(own_storm(dataset(*grid, storms), BEST).track, CENTRE).max() < 25
 
 
