@@ -12,11 +12,13 @@ from harness import command, options, print_table
 from minio import minio_bucket, upload
 
 from stormscale.scores import score
+from stormscale.surrogate.evaluation.named_points import side_by_side
 from stormscale.workspace.results import Key, Results
 from stormscale.workspace.runs import read_runs
 
 GRID = (
-    "rmse rmse_lower rmse_upper peak_bias_percent bias_above_25 direction_mae_deg coverage_land coverage_sea"
+    "rmse rmse_lower rmse_upper peak_bias_percent strong_peak_bias_percent bias_above_25 direction_mae_deg "
+    "coverage coverage_land coverage_sea"
 )
 POINTS = {466920: "Taipei", 466940: "Keelung"}
 
@@ -31,7 +33,7 @@ def last_experiment(series, data):
     published = published.assign(
         point=published["stno"].map(POINTS), time=published["time_lst"] - pd.Timedelta("8h")
     )
-    hours = series.merge(published[["point", "time", "WS"]])
+    hours = side_by_side(series).merge(published[["point", "time", "WS"]])
     return pd.DataFrame(
         {"storm": storm, "point": point, "model": model} | score(rows["WS"], rows[model])
         for (storm, point), rows in [*hours.groupby(["storm", "point"]), (("both", "both"), hours)]
@@ -43,14 +45,16 @@ def accuracy(workspace, study, data):
     keys = {key["stage"]: Key(**key) for key in read_runs(workspace)[-1].results if key["name"] == "tables"}
     features, train = Results(f"{workspace}/results").find_all([keys["features"], keys["train"]])
     show(features.read_table("verification.parquet"), "name n r slope mae rmae rmse rrmse")
-    show(train.read_table("scores.parquet").query("split != 'training'"), f"split model stations {GRID}")
+    show(
+        train.read_table("scores.parquet").query("split != 'training'"), f"split model track stations {GRID}"
+    )
     points = train.read_table("point_scores.parquet").query("storm == 'all' and against == 'wrf'")
     show(points, "point split model r slope rmse")
     show(
         train.read_table("sweeps.parquet").query("chosen and parameter == 'depth'"),
         "point learning_rate momentum depth",
     )
-    if study == "measured":
+    if study != "simulated":
         withheld = train.read_table("withheld_scores.parquet")
         show(withheld, "split gain model stations r rmse rmse_lower rmse_upper interval coverage")
         show(last_experiment(train.read_table("point_series.parquet"), data), "storm point model n mae rmse")
@@ -58,7 +62,7 @@ def accuracy(workspace, study, data):
 
 def main():
     parser = options(__doc__)
-    parser.add_argument("study", choices=["simulated", "measured"])
+    parser.add_argument("study", choices=["simulated", "measured", "free"])
     parser.add_argument("--workspace", help="where to keep the results, on the disk")
     parser.add_argument("--minio", action="store_true", help="put inputs and workspace on a MinIO server")
     chosen = parser.parse_args()

@@ -1,3 +1,4 @@
+import itertools
 import os
 import socket
 import uuid
@@ -67,9 +68,27 @@ def in_process():
                     received(index, values[-1])
             return values
 
-        compute = tune = map
+        def tune(self, experiment):
+            """Every trial of a grid, or the first of a random search, to its end."""
+            trial, grid = experiment.trial, experiment.space.grid
+            configs = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+            configs = [experiment.space.first] if experiment.space.first else configs
+            return [
+                config | list(trial.function(config, None, *trial.arguments))[-1][0] for config in configs
+            ]
 
     return InProcess
+
+
+@pytest.fixture(scope="module")
+def no_ray(in_process):
+    """Whole runs in this module keep their tasks in this process."""
+    from stormscale.cluster.cluster import Cluster
+
+    with pytest.MonkeyPatch.context() as patch:
+        for engine in "map", "tune":
+            patch.setattr(Cluster, engine, getattr(in_process, engine))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,7 @@ files = "observations.csv"
 points = ["Taipei"]
 epochs = 2
 sweep_values = 1
-trials = 2
+trials = 1
 members = 1
 steps = {steps}
 

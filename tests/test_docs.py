@@ -11,7 +11,6 @@ import pytest
 
 import stormscale
 from stormscale.cli.main import COMMANDS
-from stormscale.cluster.cluster import Cluster
 from stormscale.settings.pipeline import Pipeline
 from tests.studies import EXAMPLE
 
@@ -24,7 +23,7 @@ def blocks(page):
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory, in_process):
+def demo(tmp_path_factory, no_ray):
     """The demo, with a small budget."""
     folder = tmp_path_factory.mktemp("docs") / "demo"
     shutil.copytree(EXAMPLE, folder)
@@ -34,10 +33,7 @@ def demo(tmp_path_factory, in_process):
     (folder / "pipeline.toml").write_text(
         text + '[benchmark]\nrecords = "anemometers/2032*"\nmodels = ["blend"]'
     )
-    with pytest.MonkeyPatch.context() as patch:
-        for engine in "map", "tune":
-            patch.setattr(Cluster, engine, in_process.map)
-        assert stormscale.demo(folder).outcome == "published"
+    assert stormscale.demo(folder).outcome == "published"
     return folder
 
 

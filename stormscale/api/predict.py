@@ -10,7 +10,6 @@ from stormscale import storage
 from stormscale.api.surrogate import Surrogate, load_surrogate
 from stormscale.errors import InputError
 from stormscale.readers.tables.table import Source
-from stormscale.surrogate.models import DEFAULT
 from stormscale.workspace import predictions
 
 MAP = ".png"
@@ -22,7 +21,7 @@ def predict(
     track: Source,
     output: storage.Location | None = None,
     *,
-    model: str = DEFAULT,
+    model: str | None = None,
     release: str | None = None,
     overwrite: bool = False,
     **options: Any,

@@ -1,7 +1,9 @@
 """A released surrogate, loaded once to predict any number of storms."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from typing import Any
 
@@ -10,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from stormscale import storage
+from stormscale.api.tracks import read_storm
 from stormscale.errors import InputError, listing, suggestion
 from stormscale.features.cases import Domain
 from stormscale.geo.grid import Grid
@@ -18,41 +21,38 @@ from stormscale.readers.stations.lists import read_points
 from stormscale.readers.stations.observations import read_observations
 from stormscale.readers.tables.series import describe_dropped
 from stormscale.readers.tables.table import Source
-from stormscale.readers.tracks.fixes import read_tracks, select_storm
 from stormscale.settings.inputs import Observations
 from stormscale.settings.pipeline import parse
-from stormscale.stages.train.states import read_model
-from stormscale.surrogate.envelope import Envelope
-from stormscale.surrogate.footprint import GALE_MS, ensemble, footprint
+from stormscale.stages.models import load_model, released_models
 from stormscale.surrogate.model import Model
-from stormscale.surrogate.models import DEFAULT, MODELS
-from stormscale.surrogate.places import anemometer_readings, wind_at
-from stormscale.surrogate.scenario import Moment, Scenario
-from stormscale.tracks.agencies import convert
+from stormscale.surrogate.places import Places
+from stormscale.surrogate.prediction.anemometers import anemometer_readings
+from stormscale.surrogate.prediction.envelope import Envelope
+from stormscale.surrogate.prediction.footprint import GALE_MS
+from stormscale.surrogate.prediction.scenario import Moment, Scenario
+from stormscale.surrogate.prediction.winds import summarise
+from stormscale.surrogate.stations.readings import Readings
 from stormscale.workspace.cases import load_domain, load_grid
+from stormscale.workspace.models import StoredModel
 from stormscale.workspace.predictions import to_dataset
-from stormscale.workspace.releases import Releases
+from stormscale.workspace.releases import Release, Releases
 
 log = logging.getLogger(__name__)
 
 
 def load_surrogate(
-    workspace: storage.Location, *, model: str = DEFAULT, release: str | None = None
+    workspace: storage.Location, *, model: str | None = None, release: str | None = None
 ) -> Surrogate:
-    """Load one model of a workspace's current release, or of the release with the given id."""
-    if model not in MODELS:
-        raise InputError(f"There is no surrogate model {model!r}. {suggestion(model, MODELS)}")
+    """Load a model of a workspace's current release, or of the release with the given id."""
     opened = Releases(storage.to_url(workspace)).open(release)
-    place, stored = opened.part("domain"), opened.part(model)
-    domain, envelope = load_domain(place), Envelope(**stored.read_json("envelope.json"))
+    names = released_models(opened)
+    if (name := model or names[0]) not in names:
+        raise InputError(f"Release {opened.id} has no model {name!r}. {suggestion(name, names)}")
+    place, stored = opened.part("domain"), opened.part(name)
+    domain, envelope = load_domain(place), Envelope(**StoredModel(stored).envelope())
+    loaded = load_model(stored, name, domain)
     return Surrogate(
-        opened.id,
-        model,
-        opened.manifest["agency"],
-        load_grid(place),
-        domain,
-        envelope,
-        read_model(stored, model, domain),
+        opened.id, name, opened.manifest["agency"], load_grid(place), domain, envelope, loaded, opened
     )
 
 
@@ -67,6 +67,7 @@ class Surrogate:
     domain: Domain = field(repr=False)
     envelope: Envelope = field(repr=False)
     model: Model = field(repr=False)
+    files: Release = field(repr=False)
 
     def predict(
         self,
@@ -79,26 +80,31 @@ class Surrogate:
         points: Source | None = None,
         threshold: float = GALE_MS,
         agency: str | None = None,
+        aids: Sequence[str] | None = None,
         **layout: Any,
     ) -> xr.Dataset:
         """One storm's hourly wind and footprint, on (time, y, x), or on (time, point) if `points` are given.
 
         `start` and `end` are UTC unless they name a zone. `threshold` is in m/s. `agency` is that of a track
-        which names none. `layout` has the keys of `[[observations]]`. It describes the observations or,
-        without any, the track.
+        which names none, and `aids` chooses among the forecasts of an a-deck. `layout` has the keys of
+        `[[observations]]`. It describes the observations or, without any, the track.
         """
         if not 0 < threshold < inf:
             raise InputError(f"--threshold {threshold}: give a wind speed above zero, in m/s.")
         settings = parse(Observations, {"files": [], **layout}, place="predict")
-        fixes = select_storm(read_tracks(track, settings if observations is None else None), storm)
-        fixes = convert(fixes.replace({"agency": {"": (agency or "").upper()}}), self.agency)
+        described, partial = settings if observations is None else None, not (start is None and end is None)
+        fixes = read_storm(
+            track, described, scale=self.agency, storm=storm, agency=agency, aids=aids, partial=partial
+        )
         places = None if points is None else self._locate(read_points(points))
         reports = None if observations is None else self._reports(observations, settings)
         scenario = Scenario.of(fixes, reports, self.domain, self.envelope, start, end)
+        if reports is not None and self.model.uses_stations:
+            scenario = scenario.checked(self._reference, self.domain)
         reporting = self.domain.stations["station"][scenario.reporting]
         if reporting.empty and len(self.domain.stations):
-            if self.name == "point-dnn":
-                log.warning("No station reports, and point-dnn is of little use without them. Use field.")
+            if self.model.needs_stations:
+                log.warning("No station reports, and %s is of little use without them.", self.name)
             elif reports is not None:
                 log.warning("No known station reports in these hours, so %s has only the track.", self.name)
         attributes = {
@@ -117,6 +123,14 @@ class Surrogate:
             self._arrays(scenario, places, threshold), scenario.outside, centres, coordinates, attributes
         )
 
+    @cached_property
+    def _reference(self) -> Model:
+        """The model that reports are checked against, which should do without them."""
+        name = released_models(self.files)[0]
+        return (
+            load_model(self.files.part(name), name, self.domain) if self.model.needs_stations else self.model
+        )
+
     def _locate(self, points: pd.DataFrame) -> pd.DataFrame:
         outside = points[~self.grid.contains(points["lat"], points["lon"])]
         if len(outside):
@@ -129,7 +143,7 @@ class Surrogate:
                 f"Correct or remove {len(outside)} of the {len(points)} points."
             )
         x, y = self.grid.locate(points["lat"], points["lon"])
-        return points.assign(x=x, y=y)
+        return points[["point", "lat", "lon"]].assign(x=x, y=y)
 
     def _reports(self, source: Source, layout: Observations) -> pd.DataFrame:
         reports = read_observations(source, layout, self.domain.stations)
@@ -145,20 +159,17 @@ class Surrogate:
         return {name: ("point", points[name].to_numpy()) for name in ("point", "lat", "lon")}
 
     def _arrays(self, scenario: Scenario, points: pd.DataFrame | None, threshold: float) -> dict[str, Any]:
-        members = scenario.winds(self.model)
-        if points is not None:
-            members = ((hours, wind_at(wind, points)) for hours, wind in members)
-        if len(scenario.members) > 1:
-            arrays = ensemble(members, len(scenario.times), threshold)
-        else:
-            arrays = footprint(next(members)[1], threshold)
-        times = scenario.times.to_numpy("datetime64[ns]")
-        arrays["peak_time"] = times[np.argmax(arrays["wind_speed"], axis=0)]
-        if points is not None:
-            direction = from_direction(arrays["eastward_wind"], arrays["northward_wind"])
-            arrays["wind_from_direction"] = direction
-            if len(scenario.members) == 1:
-                arrays |= anemometer_readings(
-                    self.model, arrays["wind_speed"], direction, points, self.domain.stations
-                )
+        shape = self.grid.shape
+        if points is None:
+            cells = np.arange(self.domain.lat.size)
+            arrays = summarise(self.model, scenario, len(cells), cells.__getitem__, threshold)
+            return {name: values.reshape(*values.shape[:-1], *shape) for name, values in arrays.items()}
+        x, y = points["x"].to_numpy(), points["y"].to_numpy()
+        arrays = summarise(
+            self.model, scenario, len(x), lambda some: Places.at(shape, x[some], y[some]), threshold
+        )
+        arrays["wind_from_direction"] = from_direction(arrays["eastward_wind"], arrays["northward_wind"])
+        if len(scenario.members) == 1:
+            wind = Readings(arrays["wind_speed"], arrays["wind_from_direction"])
+            arrays |= anemometer_readings(self.model, wind, points, self.domain.stations)
         return arrays

@@ -33,12 +33,16 @@ def predict(
         str | None, Option(metavar="FILE", help="Reports of the release's stations.")
     ] = None,
     points: Annotated[str | None, Option(metavar="FILE", help="A table of point, lat and lon.")] = None,
-    model: Annotated[str, Option(metavar="NAME", help="field, point-dnn or parametric.")] = "field",
+    model: Annotated[str | None, Option(metavar="NAME", help="Another of the release's models.")] = None,
     release: Annotated[str | None, Option(metavar="ID", help="By default, the current one.")] = None,
     threshold: Annotated[
         float | None, Option(metavar="M/S", help="For hours above it and its odds.  [default: 17.2]")
     ] = None,
     agency: Annotated[str | None, Option(metavar="NAME", help="Who made a track that does not say.")] = None,
+    aid: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="An a-deck's forecast to take, as JTWC or 'AP*'. Repeatable."),
+    ] = None,
     column: Annotated[
         list[str] | None,
         Option(metavar="OURS=THEIRS", help="A column of the observations, as wind_speed=WS. Repeatable."),
@@ -63,7 +67,7 @@ def predict(
     columns = dict(pair.split("=", 1) for pair in column or ())
     storm_options = {"storm": storm, "start": start, "end": end, "agency": agency, "threshold": threshold}
     layout = {"station": station, "units": units, "timezone": timezone, "date_format": date_format}
-    options = storm_options | layout | {"encoding": encoding, "columns": columns or None}
+    options = storm_options | layout | {"aids": aid, "encoding": encoding, "columns": columns or None}
     result = stormscale.predict(
         workspace,
         track,

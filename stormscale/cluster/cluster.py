@@ -1,12 +1,12 @@
 """The only place that starts Ray or picks a Dask scheduler."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
 
-from stormscale.cluster.graphs import compute_here
+from stormscale.cluster.experiments import Experiment
 from stormscale.cluster.tasks import Receiver, Task
 from stormscale.errors import InputError
 from stormscale.progress import progress
@@ -42,17 +42,6 @@ class Cluster:
     def __exit__(self, *failure: Any) -> None:
         self.cleanup.__exit__(*failure)
 
-    def compute[T](self, label: str, tasks: Sequence[Task[T]], *, processes: bool = False) -> list[T]:
-        """Run tasks as a Dask graph: through Ray on a cluster, else in threads or `processes`."""
-        if not tasks:
-            return []
-        if not self.address:
-            with progress(label, len(tasks)) as advance:
-                return compute_here(tasks, advance, processes=processes)
-        from stormscale.cluster.session import run_graph
-
-        return self._send(label, tasks, run_graph)
-
     def map[T](self, label: str, tasks: Sequence[Task[T]], *, received: Receiver | None = None) -> list[T]:
         """Run tasks as Ray tasks, on one core each. Values that are `received` are not kept or returned."""
         if not tasks:
@@ -62,13 +51,11 @@ class Cluster:
         send = partial(run_tasks, received=received, workers=self.workers, may_grow=bool(self.address))
         return self._send(label, tasks, send)
 
-    def tune[T](self, label: str, tasks: Sequence[Task[T]]) -> list[T]:
-        """Run tasks as the trials of one Ray Tune experiment, on one core each."""
-        if not tasks:
-            return []
-        from stormscale.cluster.tuning import run_trials
+    def tune(self, experiment: Experiment) -> list[dict[str, Any]]:
+        """Run a search on Ray Tune, and give each trial's config and last measures."""
+        from stormscale.cluster.tuning import run_experiment
 
-        return self._send(label, tasks, partial(run_trials, label, self.scratch if self.address else None))
+        return self._send(experiment.trial.name, experiment, partial(run_experiment, workers=self.workers))
 
     def connect(self) -> None:
         """Join the cluster or start Ray here, unless that is done. Ray's errors then leave `with` as ours."""
@@ -78,7 +65,7 @@ class Cluster:
             self.cleanup.enter_context(running_ray(self.address, self.workers, dashboard=self.dashboard))
             self.started = True
 
-    def _send[T](self, label: str, tasks: Sequence[Task[T]], send: Callable[..., list[T]]) -> list[T]:
+    def _send[T](self, label: str, tasks: Sized, send: Callable[..., list[T]]) -> list[T]:
         from stormscale.cluster.failures import plain_failures
         from stormscale.cluster.metrics import counting
 

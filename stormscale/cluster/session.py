@@ -1,21 +1,18 @@
-"""Sending tasks to a running Ray: as Ray tasks, or as a Dask graph."""
+"""Sending tasks to a running Ray."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import ray
 
 from stormscale.cluster.failures import PASSING, RETRIES
-from stormscale.cluster.resources import has_gpus, resources_for
+from stormscale.cluster.resources import resources_for
 from stormscale.cluster.tasks import Receiver, Task
 from stormscale.cluster.worker import execute
 
-__all__ = ["RETRIES", "has_gpus", "run_graph", "run_tasks"]
-
 # Ray would end a worker after each task that used a GPU, and the next would import torch again.
-_remote = ray.remote(max_calls=0, max_retries=0)(execute)
+_remote = {end: ray.remote(max_calls=int(end), max_retries=0)(execute) for end in (False, True)}
 
 
 def run_tasks[T](
@@ -66,21 +63,4 @@ def _cores() -> int:
 
 def _submit(task: Task[Any], needs: dict[str, float]) -> Any:
     options = {"num_cpus": needs["cpu"], "num_gpus": needs["gpu"], "memory": needs["memory"]}
-    return _remote.options(name=task.name, **options).remote(task)
-
-
-def run_graph[T](tasks: Sequence[Task[T]], advance: Callable[[], None]) -> list[T]:
-    from ray.util.dask import ray_dask_get
-
-    graph = {f"{task.name} [{index}]": (partial(execute, task),) for index, task in enumerate(tasks)}
-    references = list(ray_dask_get(graph, list(graph), ray_persist=True, ray_remote_args=RETRIES))
-    pending = references
-    try:
-        while pending:
-            (ready,), pending = ray.wait(pending)
-            ray.get(ready).unwrap()
-            advance()
-    finally:
-        for reference in pending:
-            ray.cancel(reference)
-    return [outcome.unwrap() for outcome in ray.get(references)]
+    return _remote[task.end_worker].options(name=task.name, **options).remote(task)

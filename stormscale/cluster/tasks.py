@@ -26,6 +26,7 @@ class Task[T]:
     arguments: tuple[Any, ...] = ()
     gpu: float = 0.0
     memory: int = 0
+    end_worker: bool = False  # Its process ends after it, which frees the libraries that it loaded.
 
     def __call__(self) -> T:
         return self.function(*self.arguments)
@@ -67,5 +68,5 @@ def gpu_problem() -> str | None:
 
 
 def report(step: int, validation_rmse: float) -> None:
-    """Show how training is going, in Tune and as a Ray metric."""
+    """Show how training is going, as a Ray metric."""
     placement.get().report(step, validation_rmse)

@@ -1,76 +1,120 @@
-"""Sending tasks to a running Ray as the trials of a Tune experiment."""
+"""A search as a Ray Tune experiment."""
 
-import re
+import logging
 import tempfile
-import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray import tune
+from ray.tune.schedulers import ASHAScheduler
+from ray.tune.search import BasicVariantGenerator
 
 from stormscale import storage
-from stormscale.cluster.session import RETRIES, has_gpus
-from stormscale.cluster.tasks import Task
+from stormscale.cluster.experiments import Experiment, Trial
+from stormscale.cluster.failures import RETRIES, raise_if_failed
+from stormscale.cluster.resources import resources_for
+from stormscale.cluster.tasks import Task, report
 from stormscale.cluster.worker import execute
+from stormscale.settings.surrogate import SearchSpace
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT = "training.pt"
+MEASURES = "step", "validation_", "rmse"  # Tune adds many of its own.
+HALVING = 3  # One trial in so many goes on at each rung.
+
+
+def run_experiment(
+    experiment: Experiment, advance: Callable[[], None], workers: int | None
+) -> list[dict[str, Any]]:
+    """Each trial's config and last measures. An experiment that was begun in its folder goes on."""
+    folder, _, name = experiment.url.removeprefix("s3://").rpartition("/")
+    remote = storage.is_remote(experiment.url)
+    filesystem = PyFileSystem(FSSpecHandler(storage.filesystem(experiment.url))) if remote else None
+    trainable = tune.with_parameters(_trainable, task=experiment.trial)
+    trainable.__name__ = experiment.trial.name.replace(" ", "-")  # The dashboard shows it.
+    trainable = tune.with_resources(trainable, resources_for([experiment.trial])[0])
+    _Progress.advance = advance
+    tuner = _restored(f"{folder}/{name}", trainable, filesystem) or tune.Tuner(
+        trainable,
+        param_space=_param_space(experiment.space),
+        tune_config=_tune_config(experiment.space, workers),
+        run_config=tune.RunConfig(
+            name=name,
+            storage_path=folder,
+            storage_filesystem=filesystem,
+            failure_config=tune.FailureConfig(max_failures=RETRIES["max_retries"]),
+            callbacks=[_Progress()],
+            verbose=0,
+        ),
+    )
+    results: Any = tuner.fit()
+    raise_if_failed(results)
+    return [
+        result.config | {key: value for key, value in result.metrics.items() if key.startswith(MEASURES)}
+        for result in results
+    ]
+
+
+def _restored(path: str, trainable: Any, filesystem: Any) -> tune.Tuner | None:
+    if not tune.Tuner.can_restore(path, filesystem):
+        return None
+    try:
+        tuner = tune.Tuner.restore(path, trainable, restart_errored=True, storage_filesystem=filesystem)
+    except Exception as error:  # Tune's state may be half written, or from another version of Ray.
+        log.info("The search in %s starts again, as it cannot be resumed: %s", path, error)
+        return None
+    log.info("Resuming the search in %s", path)
+    return tuner
+
+
+def _param_space(space: SearchSpace) -> dict[str, Any]:
+    grid = {name: tune.grid_search(list(values)) for name, values in space.grid.items()}
+    return grid | {name: tune.loguniform(*bounds) for name, bounds in space.ranges.items()}
+
+
+def _tune_config(space: SearchSpace, workers: int | None) -> tune.TuneConfig:
+    scheduler = space.halving and ASHAScheduler(
+        "step",
+        grace_period=space.halving[0],
+        max_t=space.halving[1],
+        reduction_factor=HALVING,
+        stop_last_trials=False,
+    )
+    first = [dict(space.first)] if space.first else None
+    return tune.TuneConfig(
+        metric="validation_rmse",
+        mode="min",
+        search_alg=BasicVariantGenerator(first, max_concurrent=workers or 0, random_state=0),
+        scheduler=scheduler,
+        num_samples=space.samples,
+        reuse_actors=True,
+        trial_dirname_creator=lambda trial: trial.trial_id,
+    )
+
+
+def _trainable(config: dict[str, Any], task: Trial) -> None:
+    execute(Task(task.name, _report_all, (task, config))).unwrap()
+
+
+def _report_all(task: Trial, config: dict[str, Any]) -> None:
+    resumed = None
+    if earlier := tune.get_checkpoint():
+        with earlier.as_directory() as folder:
+            resumed = Path(folder, CHECKPOINT).read_bytes()
+    for measures, checkpoint in task.function(config, resumed, *task.arguments):
+        report(measures["step"], measures["validation_rmse"])
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, CHECKPOINT).write_bytes(checkpoint or b"")
+            tune.report(measures, checkpoint=tune.Checkpoint.from_directory(folder) if checkpoint else None)
 
 
 class _Progress(tune.Callback):
-    def __init__(self, advance: Callable[[], None]) -> None:
-        self.advance = advance
+    """Tune pickles its callbacks, which a progress bar cannot be, so the class holds it."""
+
+    advance: Callable[[], None]
 
     def on_trial_complete(self, *_: Any, **__: Any) -> None:
-        self.advance()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Tune pickles its callbacks, and a progress bar cannot be pickled."""
-        return {}
-
-
-def _trial(config: dict[str, Any], tasks: Sequence[Task[Any]]) -> None:
-    tune.report({"outcome": execute(tasks[config["trial"]], in_tune=True)})
-
-
-def run_trials[T](
-    label: str, scratch: str | None, tasks: Sequence[Task[T]], advance: Callable[[], None]
-) -> list[T]:
-    """Tune's own state is thrown away: trials store their results themselves, and resume from those."""
-    resources = {"cpu": 1, "gpu": max(task.gpu for task in tasks) * has_gpus()}
-    names = [task.name for task in tasks]
-    trainable = tune.with_parameters(_trial, tasks=tasks)
-    trainable.__name__ = re.sub(r"\W+", "-", label)  # The dashboard shows it.
-    with _state_folder(scratch) as folder:
-        results: Any = tune.Tuner(
-            tune.with_resources(trainable, resources),
-            param_space={"trial": tune.grid_search(range(len(tasks)))},
-            tune_config=tune.TuneConfig(
-                reuse_actors=True,
-                trial_name_creator=lambda trial: names[trial.config["trial"]],
-                trial_dirname_creator=lambda trial: trial.trial_id,
-            ),
-            run_config=tune.RunConfig(
-                name=trainable.__name__,
-                failure_config=tune.FailureConfig(max_failures=RETRIES["max_retries"]),
-                callbacks=[_Progress(advance)],
-                verbose=0,
-                **folder,
-            ),
-        ).fit()
-    if results.errors:
-        raise results.errors[0]
-    outcomes = {result.config["trial"]: result.metrics["outcome"] for result in results}
-    return [outcomes[index].unwrap() for index in range(len(tasks))]
-
-
-@contextmanager
-def _state_folder(scratch: str | None) -> Iterator[dict[str, Any]]:
-    """Tune insists on a folder that every node can write to."""
-    from pyarrow.fs import FSSpecHandler, PyFileSystem
-
-    url = f"{scratch or tempfile.gettempdir()}/tune-{uuid.uuid4().hex[:12]}"
-    filesystem = PyFileSystem(FSSpecHandler(storage.filesystem(url))) if storage.is_remote(url) else None
-    try:
-        yield {"storage_path": url.removeprefix("s3://"), "storage_filesystem": filesystem}
-    finally:
-        with suppress(OSError):
-            storage.remove(url)
+        _Progress.advance()

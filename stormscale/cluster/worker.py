@@ -23,13 +23,9 @@ class Outcome:
         return self.value
 
 
-def execute(task: tasks.Task[Any], *, in_tune: bool = False) -> Outcome:
+def execute(task: tasks.Task[Any]) -> Outcome:
     def report(step: int, validation_rmse: float) -> None:
         set_gauge("stormscale_validation_rmse", task.name, validation_rmse)
-        if in_tune:
-            from ray import tune
-
-            tune.report({"step": step, "validation_rmse": validation_rmse})
 
     tasks.placement.set(tasks.Placement(bool(ray.get_gpu_ids()), report))
     try:

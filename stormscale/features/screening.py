@@ -35,7 +35,7 @@ def candidate_names(stations: Iterable[object]) -> pd.DataFrame:
 
 def candidates(drivers: Drivers) -> Matrix:
     """(hour, input): the storm's six attributes, then each station's, with direction as sine and cosine."""
-    storm = drivers.track.loc[drivers.times, list(STORM_ATTRIBUTES)].to_numpy(np.float32)
+    storm = drivers.hours[list(STORM_ATTRIBUTES)].to_numpy(np.float32)
     before, direction, after = np.split(drivers.observed, [DIRECTION, DIRECTION + 1], axis=-1)
     angle = np.radians(direction)
     stations = np.concatenate([before, np.sin(angle), np.cos(angle), after], axis=-1)
@@ -51,9 +51,12 @@ class Scaling:
 
     @classmethod
     def of(cls, columns: Matrix) -> Self:
-        table = pd.DataFrame(columns, dtype=np.float64)
-        mean, deviation = table.mean().fillna(0), table.std(ddof=0)
-        return cls(mean.to_numpy(np.float32), deviation.where(deviation > 0, 1).to_numpy(np.float32))
+        from sklearn.preprocessing import (
+            StandardScaler,  # It takes a second to load, and only training needs it.
+        )
+
+        scaler = StandardScaler().fit(np.where(np.isnan(columns).all(axis=0), 0, columns))
+        return cls(scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32))
 
     def __call__(self, columns: Matrix) -> Matrix:
         """Standard scores, in which a missing value becomes the training mean."""

@@ -21,11 +21,11 @@ def interpolate(around: Mapping[str, Field], weights: Field) -> dict[str, Field]
     equals the length of the components at the cells does so at the points too. Without a `wind_speed`, it is
     that length.
     """
-    values = {name: (field * weights).sum(axis=-1) for name, field in around.items()}
+    values = {name: np.einsum("...c,...c", field, weights) for name, field in around.items()}
     if not values.keys() >= set(COMPONENTS):
         return values
     length = np.hypot(*(values[name] for name in COMPONENTS))
-    aligned = (np.hypot(*(around[name] for name in COMPONENTS)) * weights).sum(axis=-1)
+    aligned = np.einsum("...c,...c", np.hypot(*(around[name] for name in COMPONENTS)), weights)
     cancelled = np.nan_to_num(aligned - length)
     speeds = {name: np.maximum(values[name] - cancelled, 0) for name in SPEEDS if name in values}
     return {"wind_speed": length} | values | speeds

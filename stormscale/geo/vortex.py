@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from stormscale.geo.sphere import EARTH_RADIUS_M, Field, wrap
 
-GALE_MS = 15.0
+RADIUS_WIND_MS = 15.0  # The wind at a track's `radius_km`: about 30 knots.
 KM_A_DEGREE = np.radians(EARTH_RADIUS_M / 1000)
 CARRIED_KM = 1200.0
 
@@ -63,15 +63,17 @@ class Plane:
         east = wrap(np.subtract(lon, self.lon)) * np.cos(np.radians(np.add(lat, self.lat) / 2))
         return KM_A_DEGREE * east, KM_A_DEGREE * self.poleward * np.subtract(lat, self.lat)
 
-    def vortices(self, track: pd.DataFrame) -> Vortex[Field]:
-        """The vortex at each hour of a track.
+    def vortices(self, track: pd.DataFrame, first_rows: NDArray[np.intp]) -> Vortex[Field]:
+        """The vortex at each hour of some tracks. `first_rows` says where each row's own track begins.
 
         The core is Willoughby, Darling and Rahn's (2006) 46.4 exp(−0.0155 V + 0.0169 |lat|) km, and the decay
         brings the wind down to a gale at the track's radius.
         """
         lat, lon, peak, gale_km = track[["lat", "lon", "max_wind_ms", "radius_km"]].to_numpy(float).T
         x, y = self.place(lat, lon)
-        motion_x, motion_y = (np.gradient(km) / 3.6 if len(km) > 1 else np.zeros(1) for km in (x, y))
+        rows = np.arange(len(x))
+        before, after = np.maximum(rows - 1, first_rows), rows + np.append(np.diff(first_rows) == 0, False)
+        motion_x, motion_y = ((km[after] - km[before]) / np.maximum(after - before, 1) / 3.6 for km in (x, y))
         core_km = 46.4 * np.exp(-0.0155 * peak + 0.0169 * abs(lat))
-        decay = np.log(np.maximum(peak / GALE_MS, 1.2)) / np.log(np.maximum(gale_km / core_km, 2))
+        decay = np.log(np.maximum(peak / RADIUS_WIND_MS, 1.2)) / np.log(np.maximum(gale_km / core_km, 2))
         return Vortex(x, y, motion_x, motion_y, peak, core_km, decay.clip(0.2, 1))

@@ -19,6 +19,7 @@ COLUMNS = {
     "r2": ("R²", "", ".2f"),
     "slope": ("Slope", "", ".2f"),
     "peak_bias_percent": ("Peak bias", "%", "+.1f"),
+    "strong_peak_bias_percent": ("Peak bias above 30 m/s", "%", "+.1f"),
     "bias_above_25": ("Bias above 25 m/s", "m/s", "+.2f"),
     "direction_mae_deg": ("Direction MAE", "°", ".1f"),
     "coverage": ("Coverage", "", ".1%"),

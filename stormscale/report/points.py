@@ -1,28 +1,33 @@
 """The surrogate paper's figures and tables, at the points that the pipeline file names."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from stormscale.report import colours
 from stormscale.report.blocks import Block, Choice, Figure, Section, Table, Tables
 from stormscale.report.charts import Chart, as_text, band, compact, grouped_bars, line, over_time, scatter
 from stormscale.report.columns import across
+from stormscale.surrogate.evaluation.named_points import side_by_side
 
 MOST_POINTS, MOST_STORMS, MOST_SOURCES = 8, 12, 20
 
 PARAMETERS = {"learning_rate": "Learning rate", "momentum": "Momentum", "depth": "Hidden layers"}
 
 
-def section(tables: Tables) -> Section:
+def section(tables: Tables, shown: Sequence[str]) -> Section:
     """The figures show the first `MOST_POINTS`, and the tables all."""
-    series, scores, inputs = tables["point_series"], tables["point_scores"], tables["inputs"]
+    series, scores = tables["point_series"], tables["point_scores"]
+    inputs = tables.get("inputs", pd.DataFrame(columns=["source", "attribute", "point", "r", "selected"]))
+    curves = tables.get("sweeps", pd.DataFrame())
     names = series.point.unique()[:MOST_POINTS]
     series = series[series.point.isin(names)]
     tests = scores[(scores.storm != "all") & (scores.against == "station")].drop(columns=["split", "against"])
     unseen = scores[(scores.storm == "all") & (scores.split != "training") & (scores.against == "wrf")]
-    storms = series.storm[series.field.notna()].unique()[-MOST_STORMS:]
+    storms = series.storm[series.storm.isin(shown)].unique()[-MOST_STORMS:]
     sweeps = [
         (point, trials)
-        for point, trials in tables["sweeps"].groupby("point", sort=False)
+        for point, trials in (curves.groupby("point", sort=False) if len(curves) else ())
         if point in names or point not in inputs.point.to_numpy()
     ]
     blocks: list[Block] = [
@@ -32,21 +37,25 @@ def section(tables: Tables) -> Section:
         Table("point_scores", scores, unseen.drop(columns=["storm", "against"])),
         Figure(
             "Inputs selected",
-            [_inputs(point, inputs[inputs.point == point]) for point in names],
+            [_inputs(point, inputs[inputs.point == point]) for point in names if len(inputs)],
             "Each candidate's correlation with WRF's wind at the point, over the training storms. "
             "Those with a number pass |r| ≥ 0.3, and are the network's inputs.",
             "tall",
         ),
-        Table("inputs", inputs, across(inputs[inputs.selected], ["source", "attribute"], "point", "r")),
+        Table(
+            "inputs",
+            inputs,
+            across(inputs[inputs.selected.astype(bool)], ["source", "attribute"], "point", "r"),
+        ),
         Choice("Sweep at", {point: [_sensitivity(trials)] for point, trials in sweeps}),
-        Table("sweeps", tables["sweeps"]),
+        Table("sweeps", curves),
     ]
     return Section("points", blocks)
 
 
 def _storm(hours: pd.DataFrame, tests: pd.DataFrame) -> list[Block]:
     series = [_series(point, rows) for point, rows in hours.groupby("point", sort=False)]
-    note = "The band is the 90% interval of `field`, which describes WRF's wind and not the station's."
+    note = "A band is a model's 90% interval, which describes WRF's wind and not the station's."
     own = tests[tests.storm.isin(hours.storm) & tests.point.isin(hours.point)]
     errors = [grouped_bars("", own, "point", measure) for measure in ("mae", "rmse") if len(own)]
     return [
@@ -56,19 +65,22 @@ def _storm(hours: pd.DataFrame, tests: pd.DataFrame) -> list[Block]:
 
 
 def _series(point: str, hours: pd.DataFrame) -> Chart:
-    sources = [name for name in ("station", "wrf", "point-dnn", "field") if hours[name].notna().any()]
-    lines = [line(name, hours.time, hours[name]) for name in sources]
-    return over_time(point, [*band("field", hours.time, hours.field_lower, hours.field_upper), *lines])
+    sources = list(hours.groupby("source", sort=False))
+    bands = [
+        band(name, rows.time, rows.lower, rows.upper)[0] for name, rows in sources if rows.lower.notna().any()
+    ]
+    lines = [line(name, rows.time, rows.speed) for name, rows in sources if rows.speed.notna().any()]
+    return over_time(point, [*bands, *lines])
 
 
 def _against_wrf(series: pd.DataFrame, scores: pd.DataFrame) -> Figure:
-    charts = []
-    for score in scores[(scores.split == "validation") & (scores.model == "point-dnn")].itertuples():
-        rows = series[(series.split == "validation") & (series.point == score.point)]
+    charts, hours = [], side_by_side(series[series.split == "validation"])
+    for score in scores[scores.split == "validation"].itertuples():
+        rows = hours[hours.point == score.point]
         caption = f"r {score.r:.2f}, slope {score.slope:.2f}, RMSE {score.rmse:.2f} m/s"
-        charts.append(scatter(score.point, caption, "wrf", "point-dnn", rows.wrf, rows["point-dnn"]))
+        charts.append(scatter(score.point, caption, "wrf", score.model, rows.wrf, rows[score.model]))
     note = "Hours of the validation storms, with the diagonal and the regression line."
-    return Figure("DNN against WRF", charts, note, "wide")
+    return Figure("The models against WRF", charts, note)
 
 
 def _inputs(point: str, inputs: pd.DataFrame) -> Chart:
@@ -102,8 +114,13 @@ def _curve(parameter: str, trials: pd.DataFrame) -> Chart:
     trials, chosen = trials.sort_values("value"), trials[trials.chosen]
     ring = {"color": colours.RED, "size": 14, "symbol": "circle-open", "line": {"width": 2}}
     traces = [
-        line("point-dnn", trials.value, trials.validation_rmse.where(~trials.diverged), mode="lines+markers"),
-        line("point-dnn", chosen.value, chosen.validation_rmse, mode="markers", marker=ring),
+        line(
+            trials.model.iloc[0],
+            trials.value,
+            trials.validation_rmse.where(~trials.diverged),
+            mode="lines+markers",
+        ),
+        line(trials.model.iloc[0], chosen.value, chosen.validation_rmse, mode="markers", marker=ring),
     ]
     remarks = {"chosen": chosen.value, "diverged at": trials.value[trials.diverged]}
     said = (

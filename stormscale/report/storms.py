@@ -21,52 +21,82 @@ HOURS, CELL_HOURS = 960, 1_000_000
 ARROWS_ACROSS = 10
 
 
-def choice(atlas: Atlas, storms: Sequence[str], load: Callable[[str], tuple[Arrays, pd.DataFrame]]) -> Choice:
-    """`load` gives a storm's stored fields and its hourly track. One storm is held at a time."""
+def choice(
+    atlas: Atlas, model: str, storms: Sequence[str], load: Callable[[str], tuple[Arrays, pd.DataFrame]]
+) -> Choice:
+    """`load` gives a storm's stored fields and its hourly tracks. One storm is held at a time."""
     drawn = storms[-MOST_STORMS:]
-    options = {storm: _blocks(atlas, *load(storm), len(drawn)) for storm in drawn}
+    options = {storm: _blocks(atlas, model, *load(storm), len(drawn)) for storm in drawn}
     return Choice("Storm", options, f"The last {len(drawn)} of {len(storms)}." if drawn != storms else "")
 
 
-def _blocks(atlas: Atlas, fields: Arrays, track: pd.DataFrame, storms: int) -> list[Block]:
+def to_grid(values: NDArray[Any], atlas: Atlas) -> NDArray[Any]:
+    """Maps that hold every so many rows and columns, at all of them."""
+    step = -(-atlas.grid.shape[1] // values.shape[-1])
+    rows, columns = (
+        np.minimum((np.arange(size) + step // 2) // step, has - 1)
+        for size, has in zip(atlas.grid.shape, values.shape[-2:], strict=True)
+    )
+    return values[..., rows[:, None], columns]
+
+
+def _blocks(atlas: Atlas, model: str, fields: Arrays, tracks: pd.DataFrame, storms: int) -> list[Block]:
     fields = fields | {"wrf": np.hypot(fields["wrf_eastward"], fields["wrf_northward"])}
     strength = fields["wrf"].mean(axis=(1, 2))
     hours = np.union1d(spread(len(strength), min(MOST_HOURS, HOURS // storms)), strength.argmax())
     atlas = replace(atlas, most_cells=CELL_HOURS // storms // len(hours))
-    wrf, field = fields["wrf"].max(axis=0), fields["speed"].max(axis=0)
+    wrf, field = (to_grid(fields[name].max(axis=0), atlas) for name in ("wrf", "speed"))
     footprint = Figure(
         "Peak-wind footprint",
-        _comparison(atlas, wrf, field, atlas.path(track)),
+        _comparison(atlas, model, wrf, field, _paths(atlas, tracks)),
         f"The highest hourly wind of the storm at each cell.{atlas.key}",
         "map",
     )
     skipped = f" {len(hours)} of the {len(strength)} hours are drawn." if len(hours) < len(strength) else ""
+    drawn = {name: to_grid(values[hours], atlas) for name, values in fields.items() if name != "time"}
+    return [_hourly(atlas, model, drawn | {"time": fields["time"][hours]}, tracks, skipped), footprint]
+
+
+def _own(tracks: pd.DataFrame) -> pd.DataFrame:
+    """The track of the storm that the run holds, or else the best track."""
+    return (
+        tracks.assign(lat=tracks.own_lat, lon=tracks.own_lon).dropna(subset="lat")
+        if "own_lat" in tracks
+        else tracks
+    )
+
+
+def _paths(atlas: Atlas, tracks: pd.DataFrame) -> list[Any]:
+    """The best track is dashed, and that of WRF's own storm is solid."""
+    own = _own(tracks)
     return [
-        _hourly(atlas, {name: values[hours] for name, values in fields.items()}, track, skipped),
-        footprint,
+        *atlas.path(tracks),
+        *([] if own is tracks else [stroke(*atlas.grid.locate(own.lat, own.lon), INK, 1.4)]),
     ]
 
 
-def _comparison(atlas: Atlas, wrf: NDArray[Any], field: NDArray[Any], above: list[Any]) -> list[Chart]:
+def _comparison(
+    atlas: Atlas, model: str, wrf: NDArray[Any], field: NDArray[Any], above: list[Any]
+) -> list[Chart]:
     """Three maps. Of arrays with a time axis they show the first hour, on scales that suit all hours."""
-    speeds, differences = wind_scale(wrf, field), difference_scale("field − WRF", field - wrf)
+    speeds, differences = wind_scale(wrf, field), difference_scale("Surrogate − WRF", field - wrf)
     wrf, field = (values.reshape(-1, *atlas.grid.shape)[0] for values in (wrf, field))
     return [
         atlas.map("WRF", wrf, speeds, above),
-        atlas.map("Surrogate", field, speeds, above, "field"),
+        atlas.map("Surrogate", field, speeds, above, model),
         atlas.map("Difference", field - wrf, differences, above, "red where the surrogate is higher"),
     ]
 
 
-def _hourly(atlas: Atlas, fields: Arrays, track: pd.DataFrame, skipped: str) -> Figure:
+def _hourly(atlas: Atlas, model: str, fields: Arrays, track: pd.DataFrame, skipped: str) -> Figure:
     """The charts, in the order and with the roles (`meta`) that assets/storm.js fills in."""
     times = pd.to_datetime(fields["time"], unit="s")
-    centre = track.reindex(times)
+    centre = _own(track).reindex(times)
     x, y = atlas.grid.locate(centre.lat, centre.lon)
     eye = mark("centre", "circle", 11, "#fff", INK)
-    above = [stroke([], [], f"{INK}c0", 1, meta="arrows"), *atlas.path(track), eye]
+    above = [stroke([], [], f"{INK}c0", 1, meta="arrows"), *_paths(atlas, track), eye]
     above.append(mark("cell", "square", 12, "#ffffff40", "#00b8d9"))
-    sources = {"wrf": "wrf", "field": "speed", "lower": "lower", "upper": "upper"}
+    sources = {"wrf": "wrf", "model": "speed", "lower": "lower", "upper": "upper"}
     speeds = {name: atlas.thin(fields[source]).astype(float).round(1) for name, source in sources.items()}
     hours = {
         **speeds,
@@ -87,11 +117,14 @@ def _hourly(atlas: Atlas, fields: Arrays, track: pd.DataFrame, skipped: str) -> 
         eye,
     ]
     charts = [
-        *_comparison(atlas, fields["wrf"], fields["speed"], above),
-        _series(times),
+        *_comparison(atlas, model, fields["wrf"], fields["speed"], above),
+        _series(model, times),
         atlas.region("Track and domain", tracks, 4),
     ]
-    note = f"Click a map to see that cell's series. The dashed line is the track.{atlas.key}{skipped}"
+    note = (
+        "Click a map to see that cell's series. The dashed line is the best track, and a solid one follows "
+    )
+    note += f"WRF's own storm.{atlas.key}{skipped}"
     return Figure("Hour by hour", charts, note, "storm", hours)
 
 
@@ -103,12 +136,13 @@ def _first_cell(atlas: Atlas, peak: NDArray[Any]) -> NDArray[np.intp]:
     return np.array([np.abs(atlas.rows - station.y).argmin(), np.abs(atlas.columns - station.x).argmin()])
 
 
-def _series(times: pd.DatetimeIndex) -> Chart:
+def _series(model: str, times: pd.DatetimeIndex) -> Chart:
     blank = np.zeros(len(times))
-    (interval,) = band("field", times, blank, blank)
+    (interval,) = band(model, times, blank, blank)
     traces = [
         interval | {"meta": "interval"},
-        *(line(name, times, blank, meta=name, width=2) for name in ("wrf", "field")),
+        line("wrf", times, blank, meta="wrf", width=2),
+        line(model, times, blank, meta="model", width=2),
     ]
     chart = over_time("Wind at the marked cell, with the 90% interval", traces)
     now = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": INK, "width": 1}}
@@ -123,9 +157,9 @@ def _arrows(atlas: Atlas, fields: Arrays) -> Arrays:
     rows, columns = np.indices(atlas.grid.shape)[:, sparse, sparse].reshape(2, -1)
     to_grid = np.exp(-1j * atlas.grid.angle[rows, columns])
     arrows = {"places": np.stack([columns, rows], axis=-1)}
-    for name, prefix in ("wrf", "wrf_"), ("field", ""):
+    for name, prefix in ("wrf", "wrf_"), ("model", ""):
         eastward, northward = (fields[prefix + part][:, rows, columns] for part in ("eastward", "northward"))
-        wind = eastward + 1j * northward
+        wind = np.nan_to_num(eastward + 1j * northward)
         vectors = wind * to_grid * 0.8 * spacing / np.sqrt((np.abs(wind) + 0.1) * (fields["wrf"].max() + 0.1))
         arrows[f"{name}_arrows"] = np.stack([vectors.real, vectors.imag], axis=-1).round(2)
     return arrows

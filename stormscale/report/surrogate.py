@@ -1,5 +1,7 @@
 """How good the surrogate is: against WRF over the grid, and against stations that were withheld."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from stormscale.report.atlas import Atlas, difference_scale, error_scale
 from stormscale.report.blocks import Answer, Block, Choice, Figure, Part, Section, Table, Tables, count
 from stormscale.report.charts import grouped_bars
 from stormscale.report.columns import heading, with_bounds
-from stormscale.surrogate.models import DEFAULT
+from stormscale.report.storms import to_grid
 
 # From the most telling to the least.
 SPLITS = ["test", "gate", "validation", "training"]
@@ -21,51 +23,76 @@ ROLES = {
 MOST_STORMS = 24
 
 
-def describe(tables: Tables, atlas: Atlas, storms: Choice) -> Part:
-    """`tables` are those of the train stage, by name, and `storms` the maps of the unseen storms."""
-    scores, each = _ordered(tables["scores"]), _ordered(tables["storm_scores"])
-    telling, withheld = _telling(scores), _telling(_ordered(tables["withheld_scores"]))
-    cells = tables["cell_errors"]
+def describe(tables: Tables, models: Sequence[str], atlas: Atlas, storms: Choice) -> Part:
+    """`tables` are those of the train stage, by name, and `storms` the maps of the unseen storms.
+
+    The first of `models` is the one that `predict` uses.
+    """
+    scores, each, withheld, cells = (
+        _ordered(tables[name], models[0])
+        for name in ("scores", "storm_scores", "withheld_scores", "cell_errors")
+    )
+    telling, withheld = _telling(scores), _telling(withheld)
     blocks = [
-        *_against_wrf(scores),
+        *_against_wrf(scores, models[0]),
         _by_storm(each, telling),
         *_error_maps(cells[cells.split == telling.split.iloc[0]], atlas),
         *_against_stations(tables["withheld_scores"], withheld),
-        Table("storm_scores", each, each[each.stations == "all"].drop(columns="stations")),
-        Table("field_stations", tables["field_stations"]),
-        Table("field_search", tables["field_search"]),
+        Table("storm_scores", each, each[each.main].drop(columns=["main", "finite"])),
+        *(Table(name, tables.get(name, pd.DataFrame())) for name in ("station_weights", "search")),
     ]
-    sections = [Section("maps", [storms]), Section("accuracy", blocks), points.section(tables)]
-    return Part(answers=[_answer(telling, withheld)], sections=sections)
+    sections = [
+        Section("maps", [storms]),
+        Section("accuracy", blocks),
+        points.section(tables, list(storms.options)),
+    ]
+    return Part(answers=[_answer(telling, withheld, models[0])], sections=sections)
 
 
-def _ordered(table: pd.DataFrame) -> pd.DataFrame:
-    if table.empty:
-        return table
-    return table.iloc[np.lexsort([table.model != DEFAULT, table.split.map(SPLITS.index)])]
+def _ordered(table: pd.DataFrame, default: str) -> pd.DataFrame:
+    return (
+        table
+        if table.empty
+        else table.iloc[np.lexsort([table.model != default, table.split.map(SPLITS.index)])]
+    )
 
 
 def _telling(ordered: pd.DataFrame) -> pd.DataFrame:
     return ordered if ordered.empty else ordered[ordered.split == ordered.split.iloc[0]]
 
 
-def _answer(scores: pd.DataFrame, withheld: pd.DataFrame) -> Answer:
-    whole = scores[scores.stations == "all"].set_index("model").sort_values("rmse")
-    own = whole.loc[DEFAULT]
+def _answer(scores: pd.DataFrame, withheld: pd.DataFrame, default: str) -> Answer:
+    whole = scores[scores.main].set_index("model").sort_values("rmse")
+    own = whole.loc[default]
     text = (
-        f"The error of `{DEFAULT}` against WRF's grid-scale wind at 10 m, over every cell and hour of "
+        f"The error of `{default}` against WRF's grid-scale wind at 10 m, over the grid and every hour of "
         f"{count(int(own.storms), f'{own.split} storm')} {ROLES[own.split]}."
     )
+    if own.track == "own":
+        best = scores.rmse[
+            (scores.model == default) & (scores.track == "best") & (scores.stations == "none")
+        ].item()
+        text += (
+            f" It was given each run's own storm. Given the best track instead, its error is {best:.2f} m/s."
+        )
+    figures = {
+        "of WRF's values fell inside the 90% interval": (own.coverage, "{:.0%}"),
+        "mean bias of a storm's peak wind at a cell": (own.peak_bias_percent, "{:+.1f}%"),
+        "the same where WRF's peak is above 30 m/s": (own.strong_peak_bias_percent, "{:+.1f}%"),
+    }
     facts = [
-        (f"{own.coverage:.0%}", "of WRF's values fell inside the 90% interval"),
-        (f"{own.peak_bias_percent:+.1f}%".replace("-", "−"), "mean bias of a storm's peak wind at a cell"),
+        (form.format(value).replace("-", "−"), what)
+        for what, (value, form) in figures.items()
+        if pd.notna(value)
     ]
-    if len(withheld):
-        alone = scores.rmse[(scores.model == DEFAULT) & (scores.stations == "none")].item()
-        text += f" From the track alone, with no station, it is {alone:.2f} m/s."
-        errors = withheld.query("stations == 'all' and gain == 'none'").set_index("model").rmse
+    errors = (
+        withheld.query("stations == 'all' and gain == 'none'").set_index("model").rmse
+        if len(withheld)
+        else {}
+    )
+    if default in errors:
         meaning = f"RMSE at withheld stations in {withheld.split.iloc[0]} storms; WRF has {errors['wrf']:.2f}"
-        facts.append((f"{errors[DEFAULT]:.2f} m/s", meaning))
+        facts.append((f"{errors[default]:.2f} m/s", meaning))
     return Answer(
         question="How good is this surrogate?",
         headline=f"{own.rmse:.2f} m/s",
@@ -78,37 +105,41 @@ def _answer(scores: pd.DataFrame, withheld: pd.DataFrame) -> Answer:
     )
 
 
-def _against_wrf(scores: pd.DataFrame) -> list[Block]:
+def _against_wrf(scores: pd.DataFrame, default: str) -> list[Block]:
     unseen = scores[scores.split != "training"]
-    errors = "rmse mae bias r peak_bias_percent bias_above_25 direction_mae_deg"
+    errors = "rmse mae bias r peak_bias_percent strong_peak_bias_percent bias_above_25 direction_mae_deg"
     intervals = "coverage coverage_land coverage_sea interval_width"
-    whole, own = unseen[unseen.stations == "all"], unseen[unseen.model == DEFAULT]
+    whole, own = unseen[unseen.main], unseen[unseen.model == default]
+    tracks = own[own.stations == "none"] if (own.track == "own").any() else own[:0]
     return [
-        Table("surrogate_scores", scores, with_bounds(whole, "split model storms", errors)),
-        Table("intervals", with_bounds(own, "split stations", intervals)),
+        Table("surrogate_scores", scores, with_bounds(whole, "split model track stations storms", errors)),
+        Table(
+            "track_errors",
+            with_bounds(tracks, "split track", "rmse peak_bias_percent strong_peak_bias_percent"),
+        ),
+        Table("intervals", with_bounds(own.dropna(subset="coverage"), "split track stations", intervals)),
     ]
 
 
 def _by_storm(each: pd.DataFrame, telling: pd.DataFrame) -> Figure:
-    unseen = each[(each.stations == "all") & (each.split != "training")]
+    unseen = each[each.main & (each.split != "training")]
     unseen = unseen[unseen.storm.isin(unseen.storm.unique()[:MOST_STORMS])]
+    title = f"Stations that report, on the best tracks of the {telling.split.iloc[0]} storms"
     charts = [
         grouped_bars("Storms that were not trained on", unseen, "storm", "rmse"),
-        grouped_bars(
-            f"Stations that report, in the {telling.split.iloc[0]} storms", telling, "stations", "rmse"
-        ),
+        grouped_bars(title, telling[telling.track == "best"], "stations", "rmse"),
     ]
     return Figure("Storm by storm, and as stations fail", charts, "Error against WRF.", "wide")
 
 
 def _error_maps(cells: pd.DataFrame, atlas: Atlas) -> list[Block]:
-    models = list(_ordered(cells.sort_values(["y", "x"])).groupby("model", sort=False))
+    models = list(cells.groupby("model", sort=False))
     scales = {"rmse": error_scale(cells.rmse), "bias": difference_scale("Model − WRF", cells.bias)}
     note = f"Over the {cells.split.iloc[0]} storms, on one scale for all models.{atlas.key}"
     figures = {}
     for measure, scale in scales.items():
         maps = [
-            atlas.map(model, rows[measure].to_numpy().reshape(atlas.grid.shape), scale)
+            atlas.map(model, to_grid(rows[measure].to_numpy().reshape(rows.y.nunique(), -1), atlas), scale)
             for model, rows in models
         ]
         figures[heading(measure)[0]] = [Figure("Where the surrogates err", maps, note, "map")]

@@ -33,7 +33,7 @@ from stormscale.stages.ingest.selection import Selection
 from stormscale.stages.ingest.stage import select_storms
 from stormscale.stages.ingest.storms import frame_times
 from stormscale.stages.inputs import sections as inputs
-from stormscale.surrogate.point.sites import find_points
+from stormscale.surrogate.places import find_points
 from stormscale.workspace.cases import STORE
 from stormscale.workspace.results import Results
 from stormscale.workspace.stores import in_blocks, open_store

@@ -4,23 +4,28 @@ import hashlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from stormscale import storage
+from stormscale.report import forecasts, omissions, storms, study, surrogate
+from stormscale.report.atlas import Atlas
+from stormscale.report.blocks import Part
+from stormscale.report.page import render
 from stormscale.report.status import Standing, Status
 from stormscale.stages.job import Job, Step
+from stormscale.workspace.cases import load_domain, load_grid
 from stormscale.workspace.folders import Folder
+from stormscale.workspace.ownership import report_url
 from stormscale.workspace.releases import Releases
 from stormscale.workspace.results import Key, Result, fingerprint
 from stormscale.workspace.runs import RunRecord
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from stormscale.report.blocks import Part
     from stormscale.stages.features.stage import Features
     from stormscale.stages.ingest.stage import Archive
     from stormscale.stages.train.stage import Training
 
-VERSION = 1
+VERSION = 2
 PAGE = "report.html"
 
 
@@ -44,8 +49,8 @@ def run(
     release = _standing(job.pipeline.workspace, record.candidate)
     status = Status(release, record.set_aside, record.waiting, job.pipeline.description)
     key = Key("report", "page", fingerprint(VERSION, [result.key for result in sources.values()], status))
-    (page,) = job.make("report", [Step(key, _build, (sources, status))], job.cluster.compute)
-    url = f"{job.pipeline.workspace}/{PAGE}"
+    (page,) = job.make("report", [Step(key, _build, (sources, status))])
+    url = report_url(job.pipeline.workspace)
     (present,) = storage.read_all([url])
     if hashlib.sha256(present or b"").hexdigest() != page.digests[PAGE]:
         storage.write_bytes(url, page.read_bytes(PAGE))
@@ -71,8 +76,6 @@ def _build(folder: Folder, sources: dict[str, Result], status: Status) -> None:
 
 
 def _page(sources: dict[str, Result], status: Status) -> bytes:
-    from stormscale.report import forecasts, omissions
-    from stormscale.report.page import render
 
     study, benchmark = (_tables(sources.get(name)) for name in ("study", "forecasts"))
     parts = list(_grid_parts(sources, study)) if study else []
@@ -83,11 +86,6 @@ def _page(sources: dict[str, Result], status: Status) -> bytes:
 
 
 def _grid_parts(sources: dict[str, Result], tables: dict[str, pd.DataFrame]) -> Iterator[Part]:
-    import pandas as pd
-
-    from stormscale.report import storms, study, surrogate
-    from stormscale.report.atlas import Atlas
-    from stormscale.workspace.cases import load_domain, load_grid
 
     atlas = Atlas(load_domain(sources["domain"]), load_grid(sources["domain"]))
     if scored := sources.get("surrogate"):
@@ -96,8 +94,8 @@ def _grid_parts(sources: dict[str, Result], tables: dict[str, pd.DataFrame]) -> 
         def load(storm: str) -> tuple[dict[str, Any], pd.DataFrame]:
             return scored.read_arrays(f"fields/{storm}.safetensors"), tracks.get_group(storm)
 
-        maps = storms.choice(atlas, scored.summary["shown"], load)
-        yield surrogate.describe(_tables(scored), atlas, maps)
+        maps = storms.choice(atlas, scored.summary["models"][0], scored.summary["shown"], load)
+        yield surrogate.describe(_tables(scored), scored.summary["models"], atlas, maps)
     yield study.describe(tables, _tables(sources.get("runs")).get("storms", pd.DataFrame()), atlas)
 
 

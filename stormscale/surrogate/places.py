@@ -1,53 +1,71 @@
-"""Wind between cells. As in `extract`, components are bilinear and the speed is theirs."""
+"""Places between the cells, and the cells that their wind comes from."""
 
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
-from stormscale.geo.interpolation import bilinear
-from stormscale.geo.sphere import distance_km
-from stormscale.surrogate.model import Field, Model, Wind
-
-SAME_SITE_KM = 1
-
-
-def wrf_speed_at(wind: Field, places: pd.DataFrame) -> Field:
-    """WRF's speed on (time, place), from its wind on (time, 2, y, x) and the places' `x` and `y`."""
-    components = bilinear(wind, places["x"], places["y"])
-    return np.hypot(components[:, 0], components[:, 1])
+from stormscale.errors import InputError, suggestion
+from stormscale.features.cases import Case, Cells, Domain, Drivers
+from stormscale.geo import sampling
+from stormscale.geo.interpolation import corners
+from stormscale.geo.sphere import Field
+from stormscale.surrogate.model import Model, Wind
 
 
-def wind_at(wind: Wind, places: pd.DataFrame) -> Wind:
-    """An estimate on (time, place). Speed and its interval lose what neighbouring cells' winds cancel."""
-    mean = Wind(*(bilinear(values, places["x"], places["y"]) for values in vars(wind).values()))
-    aligned = bilinear(np.hypot(wind.eastward, wind.northward), places["x"], places["y"])
-    cancelled = np.nan_to_num(aligned - np.hypot(mean.eastward, mean.northward))
-    speed, lower, upper = (
-        np.maximum(values - cancelled, 0) for values in (mean.speed, mean.lower, mean.upper)
-    )
-    return Wind(speed, mean.eastward, mean.northward, lower, upper)
+def wrf_at(case: Case, cells: Cells) -> Wind:
+    eastward, northward = case.wind_at(cells)
+    return Wind.of(np.hypot(eastward, northward), eastward, northward)
 
 
-@runtime_checkable
-class KnowsAnemometers(Protocol):
-    def anemometer(self, speed: Any, direction: Any, station: str | None = None) -> tuple[Any, Any, Any]: ...
+@dataclass(frozen=True)
+class Places:
+    """`around` gives the four corners of each place as positions in `cells`, and `weights` their shares."""
+
+    cells: Cells
+    around: NDArray[np.intp]
+    weights: Field
+
+    @classmethod
+    def at(cls, shape: tuple[int, ...], x: ArrayLike, y: ArrayLike) -> Self:
+        """From fractional cell indices."""
+        rows, columns, weights = corners(shape, np.asarray(x, float), np.asarray(y, float))
+        cells, around = np.unique(rows * shape[-1] + columns, return_inverse=True)
+        return cls(cells, around, weights.astype(np.float32))
+
+    @classmethod
+    def of_stations(cls, domain: Domain) -> Self:
+        return cls.at(domain.lat.shape, domain.stations["x"], domain.stations["y"])
+
+    def interpolate(self, wind: Wind) -> Wind:
+        around = {name: values[:, self.around] for name, values in wind.by_name().items()}
+        found = sampling.interpolate(around, self.weights)
+        return Wind(*(found[name] for name in around))
+
+    def predict(self, model: Model, drivers: Drivers) -> Wind:
+        return self.interpolate(model.predict(drivers, self.cells))
+
+    def wrf(self, case: Case) -> Wind:
+        return self.interpolate(wrf_at(case, self.cells))
 
 
-def anemometer_readings(
-    model: Model, speed: Field, direction: Field, points: pd.DataFrame, stations: pd.DataFrame
-) -> dict[str, Field]:
-    """What anemometers at the points would read, on (time, point), if the model has learned that.
-
-    A point is a station, with that station's exposure, if it has both its name or id and its place.
-    """
-    if not isinstance(model, KnowsAnemometers):
-        return {}
-    readings = np.reshape(model.anemometer(speed.ravel(), direction.ravel()), (3, *speed.shape))
-    for station in stations.itertuples():
-        named = points["point"].str.casefold().isin([station.station.casefold(), station.name.casefold()])
-        near = distance_km(points["lat"], points["lon"], station.lat, station.lon) < SAME_SITE_KM
-        for point in np.flatnonzero(named & near):
-            readings[..., point] = model.anemometer(speed[:, point], direction[:, point], station.station)
-    names = (f"anemometer_wind_speed{end}" for end in ("", "_lower", "_upper"))
-    return dict(zip(names, readings, strict=True)) if np.isfinite(readings).any() else {}
+def find_points(stations: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The stations with these names or ids, each once, indexed by position and with the name as `point`."""
+    stations = stations.reset_index(drop=True)
+    labels = stations[["station", "name"]].map(lambda label: str(label).casefold())
+    points: dict[int, str] = {}
+    for name in names:
+        matches = stations[(labels == name.casefold()).any(axis=1)]
+        if len(matches) > 1:
+            ids = ", ".join(matches["station"])
+            raise InputError(f'[surrogate] points: several stations are called "{name}". Give one id: {ids}.')
+        if matches.empty:
+            raise InputError(
+                f'[surrogate] points: "{name}" is not among the stations in use inside the domain. '
+                + (suggestion(name, stations["name"]) or "List it under [stations], or remove it.")
+            )
+        points.setdefault(matches.index[0], name)
+    return stations.loc[list(points)].assign(point=list(points.values()))

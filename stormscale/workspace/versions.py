@@ -6,7 +6,16 @@ from typing import Any
 
 from stormscale.errors import DamagedError, InputError
 
-FORMATS = {"store": 1, "prediction": 1, "result": 1, "release": 1, "pointer": 1, "run": 1, "search": 1}
+FORMATS = {
+    "store": 1,
+    "prediction": 1,
+    "result": 1,
+    "release": 2,
+    "pointer": 1,
+    "run": 1,
+    "search": 1,
+    "wrf-files": 1,
+}
 
 
 def stamp(kind: str) -> dict[str, Any]:

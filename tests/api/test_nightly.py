@@ -9,27 +9,20 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
+import xarray as xr
 from typer.testing import CliRunner
 
 import stormscale
 from stormscale.cli.main import application
-from stormscale.cluster.cluster import Cluster
 from stormscale.workspace.releases import Releases
 from tests.studies import BENCHMARK, STORMS, Study
 
+pytestmark = pytest.mark.usefixtures("no_ray")
 GATE = "gate_storms = 1"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def no_ray(in_process):
-    with pytest.MonkeyPatch.context() as patch:
-        for engine in "map", "tune":
-            patch.setattr(Cluster, engine, in_process.map)
-        yield
-
-
 @pytest.fixture(scope="module")
-def first_night(tmp_path_factory):
+def first_night(tmp_path_factory, no_ray):
     study = Study(tmp_path_factory.mktemp("first"), STORMS[:5], more=BENCHMARK)
     return study, stormscale.run(study.pipeline)
 
@@ -63,7 +56,7 @@ def test_a_night_with_nothing_new_makes_nothing_opens_no_input_and_imports_no_en
     study, _ = first_night
     watched = f"""
 import atexit, sys
-from stormscale.cli import main
+from stormscale.cli.main import main
 sys.addaudithook(lambda event, args: event == "open" and print("opened", args[0], file=sys.stderr))
 heavy = {{"ray", "torch", "numba"}}
 atexit.register(lambda: print("imported", *heavy & set(sys.modules), ".", file=sys.stderr))
@@ -117,8 +110,22 @@ def test_a_poor_candidate_is_kept_with_the_reason_and_exits_with_3_once(study):
     assert CliRunner().invoke(application(), arguments).exit_code == 0
 
 
+def test_a_candidate_on_another_grid_waits_until_it_is_asked_for(study):
+    old = Releases(str(study.workspace)).open().id
+    for path in study.folder.glob("wrf/*/*"):
+        (cut := study.folder / "cut" / path.parent.name).mkdir(parents=True, exist_ok=True)
+        with xr.open_dataset(path, decode_cf=False) as run:
+            run.isel(west_east=slice(2, None)).to_netcdf(cut / path.name, format="NETCDF3_64BIT")
+    study.set(wrf="cut", more='models = ["parametric"]')
+    record = stormscale.run(study.pipeline, until="publish")
+    assert (record.outcome, record.release) == ("rejected", old)
+    assert "another grid" in record.reason
+    stormscale.rollback(study.workspace, record.candidate)
+    assert stormscale.load_surrogate(study.workspace).grid.shape == (45, 40)
+
+
 def test_a_candidate_with_broken_weights_is_rejected_even_with_no_gate_set(study, monkeypatch):
-    from stormscale.surrogate.field.model import FieldModel
+    from stormscale.surrogate.models.field.model import FieldModel
 
     def spoilt(model, state=FieldModel.state):
         arrays, settings = state(model)

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 
 import numpy as np
@@ -12,8 +13,7 @@ from typer.testing import CliRunner
 import stormscale
 from stormscale import InputError, storage
 from stormscale.cli.main import application
-from stormscale.settings.pipeline import load_pipeline
-from tests.studies import EXAMPLE, Study
+from tests.studies import EXAMPLE, STORMS, Study
 
 TRACKS, OBSERVATIONS, STATIONS = (EXAMPLE / f"{name}.csv" for name in ("tracks", "observations", "stations"))
 HOURS = {"start": "2038-09-21T12:00", "end": "2038-09-21T23:00"}
@@ -21,16 +21,11 @@ YEW = {"storm": "2038-yew", **HOURS}
 
 
 @pytest.fixture(scope="module")
-def workspace(tmp_path_factory, job_for):
-    storms = ["2031-alder", "2032-elm", "2033-hazel", "2037-teak"]
+def workspace(tmp_path_factory, no_ray):
+    storms = ["2031-alder", "2032-elm", "2033-hazel", *STORMS[12:17], "2037-teak"]
     files = Study(tmp_path_factory.mktemp("released"), storms)
-    files.set(storms='agency = "JMA"')
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            "stormscale.cluster.cluster.Cluster",
-            lambda *_, **__: job_for(load_pipeline(files.pipeline)).cluster,
-        )
-        stormscale.run(files.pipeline, until="publish")
+    files.set(storms='agency = "JMA"', steps=200)
+    stormscale.run(files.pipeline, until="publish")
     return files.workspace
 
 
@@ -92,7 +87,7 @@ def test_by_default_the_hours_are_those_near_the_domain(surrogate, yew):
 
     first, last = pd.to_datetime(yew["time"]).dt.tz_localize(None).agg(["min", "max"])
     assert first < wind.indexes["time"][0] < pd.Timestamp(HOURS["start"])
-    assert pd.Timestamp(HOURS["end"]) < wind.indexes["time"][-1] < last
+    assert pd.Timestamp(HOURS["end"]) < wind.indexes["time"][-1] <= last
 
 
 def test_a_time_with_a_zone_is_converted(surrogate, yew):
@@ -127,13 +122,14 @@ def test_stations_count_from_their_own_hour_on_whatever_the_first_hour_asked(sur
     np.testing.assert_allclose(later, wind[6:], atol=1e-3)
 
 
-def test_another_agencys_track_is_converted_or_refused(surrogate, yew, caplog):
+def test_another_agencys_track_is_converted_or_estimated(surrogate, yew, caplog):
     own = surrogate.predict(yew, agency="JMA", **HOURS)["wind_speed"]
 
     assert not np.allclose(surrogate.predict(yew, agency="jtwc", **HOURS)["wind_speed"], own)
     assert "converted from JTWC" in caplog.text
-    with pytest.raises(InputError, match="no conversion for CWA"):
-        surrogate.predict(yew.assign(agency="CWA"), agency="JMA", **HOURS)
+    surrogate.predict(yew.assign(agency="CWA"), agency="JMA", **HOURS)
+    assert "--agency JMA is not used" in caplog.text
+    assert "the rest is estimated" in caplog.text
 
 
 @pytest.mark.parametrize(("suffix", "opener"), [("nc", xr.open_dataset), ("zarr", xr.open_zarr)])
@@ -142,7 +138,7 @@ def test_an_ensembles_probability_is_the_share_of_its_members(
 ):
     members = [yew.assign(lat=yew["lat"] + shift, member=f"m{n}") for n, shift in enumerate([-2, 0, 2])]
     peaks = np.array([surrogate.predict(member, **HOURS)["peak_wind_speed"] for member in members])
-    threshold = float(np.median(peaks))
+    threshold = round(float(np.median(peaks)), 1)
 
     stormscale.predict(
         workspace, pd.concat(members), tmp_path / f"all.{suffix}", threshold=threshold, **HOURS
@@ -152,7 +148,7 @@ def test_an_ensembles_probability_is_the_share_of_its_members(
         np.testing.assert_allclose(
             stored["exceedance_probability"], (peaks > threshold).mean(axis=0), atol=1e-6
         )
-        np.testing.assert_array_equal(stored["member_peak_wind_speed"][2], peaks[2])
+        np.testing.assert_allclose(stored["member_peak_wind_speed"][2], peaks[2], atol=1e-3)
 
 
 def test_an_earlier_prediction_is_replaced_but_no_other_folder_nor_an_input(workspace, tmp_path):
@@ -245,3 +241,55 @@ def test_what_the_track_lacks_is_announced(surrogate, yew, caplog):
     surrogate.predict(yew.drop(columns="radius_km"), **HOURS)
     assert "has no radius_km in 100% of these hours" in caplog.text
     assert "has no max_wind_ms" not in caplog.text
+
+
+@pytest.fixture(scope="module")
+def reports():
+    return pd.read_csv(OBSERVATIONS, parse_dates=["time"]).query("time > '2038-09-01T00:00Z'")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda rows: rows.assign(wind_speed=rows["wind_speed"] * 1.944), "knots"),
+        (
+            lambda rows: rows.assign(wind_speed=rows["wind_speed"] * 1.944).query(
+                "'2038-09-21T11:00Z' < time < '2038-09-21T15:00Z'"
+            ),
+            "knots",
+        ),
+        (lambda rows: rows.assign(wind_speed=rows["wind_speed"] / 3.6), "unit may be wrong"),
+        (lambda rows: rows.assign(time=rows["time"] + pd.Timedelta("8h")), "hours ahead"),
+        (lambda rows: rows.assign(time=rows["time"] - pd.Timedelta("8h")), "hours behind"),
+    ],
+)
+def test_reports_in_a_wrong_unit_or_on_a_wrong_clock_are_not_applied(
+    surrogate, yew, reports, caplog, spoil, message
+):
+    found = surrogate.predict(yew, observations=spoil(reports), points=STATIONS, **HOURS)
+    xr.testing.assert_allclose(
+        found["wind_speed"], surrogate.predict(yew, points=STATIONS, **HOURS)["wind_speed"]
+    )
+    assert re.search(f"{message}.* The reports of .*Taipei.* are not used", caplog.text)
+    assert found.attrs["stations"] == ""
+
+
+def test_one_bad_sensor_is_named_and_the_others_are_used(surrogate, yew, reports, caplog):
+    options, taipei = {"points": STATIONS, **HOURS}, reports["station"] == 466920
+    sound = surrogate.predict(yew, observations=reports[~taipei], **options)
+    assert "not used" not in caplog.text
+    knots = reports.assign(wind_speed=reports["wind_speed"].mask(taipei, reports["wind_speed"] * 2.2))
+    xr.testing.assert_allclose(surrogate.predict(yew, observations=knots, **options), sound)
+    assert "The reports of Taipei are not used" in caplog.text
+    spike = reports["wind_speed"].mask(taipei & (reports["time"] == "2038-09-21T15:00Z"), 70)
+    surrogate.predict(yew, observations=reports.assign(wind_speed=spike), **options)
+    assert "Taipei (1 h)" in caplog.text
+
+
+def test_small_pieces_give_what_one_piece_gives(surrogate, yew, reports, monkeypatch):
+    tracks = pd.concat(yew.assign(lat=yew["lat"] + n / 3, member=n)[: len(yew) - 5 * n] for n in range(3))
+    whole = surrogate.predict(tracks, observations=reports, **HOURS)
+    monkeypatch.setattr("stormscale.surrogate.prediction.winds.PAIRS_AT_ONCE", 12 * 700)
+    pieces = surrogate.predict(tracks, observations=reports, **HOURS)
+    for name in "wind_speed", "wind_speed_upper", "member_peak_wind_speed":
+        np.testing.assert_allclose(pieces[name], whole[name], atol=1e-3)

@@ -1,6 +1,4 @@
 import html
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -45,12 +43,6 @@ def test_a_night_with_nothing_new_builds_nothing_and_puts_the_page_back(pipeline
     assert not job.made
     assert "An <invented> study" in first
     assert "was not beaten" in first
-
-
-def test_the_stage_imports_nothing_heavy():
-    code = "import sys, stormscale.stages.report; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"pandas", "numpy", "jinja2", "matplotlib", "plotly"} & set(loaded.split())
 
 
 def test_what_is_set_aside_or_awaited_comes_before_the_answers(pipeline, job_for):

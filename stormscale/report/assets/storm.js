@@ -25,19 +25,19 @@ function arrows(places, vectors) {
 }
 
 function playStorm(figure, plots, hours) {
-  const [wrfMap, fieldMap, differenceMap, series, track] = plots;
-  const maps = [wrfMap, fieldMap, differenceMap];
+  const [wrfMap, modelMap, differenceMap, series, track] = plots;
+  const maps = [wrfMap, modelMap, differenceMap];
   const [button, slider, clock] = figure.querySelector(".clock").children;
   const set = (plot, role, values) => Object.assign(plot.data[traceOf(plot, role)], values);
   let timer = null;
 
   function showHour() {
     const hour = slider.valueAsNumber;
-    const [wrf, field] = [hours.wrf[hour], hours.field[hour]];
-    const difference = field.map((row, y) => row.map((speed, x) => speed - wrf[y][x]));
-    [wrf, field, difference].forEach((z, index) => set(maps[index], "values", { z }));
+    const [wrf, model] = [hours.wrf[hour], hours.model[hour]];
+    const difference = model.map((row, y) => row.map((speed, x) => speed - wrf[y][x]));
+    [wrf, model, difference].forEach((z, index) => set(maps[index], "values", { z }));
     set(wrfMap, "arrows", arrows(hours.places, hours.wrf_arrows[hour]));
-    set(fieldMap, "arrows", arrows(hours.places, hours.field_arrows[hour]));
+    set(modelMap, "arrows", arrows(hours.places, hours.model_arrows[hour]));
     const { x, y, lon, lat } = hours.centre;
     for (const map of maps) set(map, "centre", { x: [x[hour]], y: [y[hour]] });
     set(track, "centre", { x: [lon[hour]], y: [lat[hour]] });
@@ -49,7 +49,7 @@ function playStorm(figure, plots, hours) {
 
   function showCell(y, x) {
     const at = (name) => hours[name].map((frame) => frame[y][x]);
-    for (const name of ["wrf", "field"]) set(series, name, { y: at(name) });
+    for (const name of ["wrf", "model"]) set(series, name, { y: at(name) });
     set(series, "interval", { y: [...at("lower"), ...at("upper").reverse()] });
     for (const map of maps) set(map, "cell", { x: [hours.x[x]], y: [hours.y[y]] });
     const [lat, lon] = [hours.lat[y][x], hours.lon[y][x]];

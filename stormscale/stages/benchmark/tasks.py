@@ -27,6 +27,7 @@ from stormscale.workspace.results import Key, Result
 
 SERIES_IN_A_STACK, STEPS_IN_A_STACK = 48, 200_000
 ROWS_IN_A_FILE = 200_000
+MANY_STEPS = 50_000  # Beside this much data, a worker has no room for the libraries of earlier tasks.
 GPU_SHARE = 0.25
 FEW_ORIGINS = 2000  # These take less time than Ray needs to start.
 DIAGNOSTICS = "diagnostics"
@@ -117,12 +118,21 @@ def _task(work: str, model: Any, batch: list[RecordSeries], options: Options) ->
     first, series = batch[0], [subject.series for subject in batch]
     name = f"benchmark {work} {first.record.name} {first.quantity}"
     name += f" and {len(batch) - 1} more" if len(batch) > 1 else ""
+    is_long = sum(len(one.values) for one in series) > MANY_STEPS
     if work == DIAGNOSTICS:
-        return Task(name, _diagnose, (series, options), memory=sum(4 * one.values.nbytes for one in series))
+        return Task(
+            name,
+            _diagnose,
+            (series, options),
+            memory=sum(4 * one.values.nbytes for one in series),
+            end_worker=is_long,
+        )
     stacked = find_model(model).stacked
     # Inputs span the series; each seed's forecasts, the bounds and the tables span its tail.
     memory = sum(2 * one.observed.nbytes + (options.seeds + 8) * one.tail.observed.nbytes for one in series)
-    return Task(name, _backtest, (model, series, options), gpu=GPU_SHARE * stacked, memory=memory)
+    return Task(
+        name, _backtest, (model, series, options), gpu=GPU_SHARE * stacked, memory=memory, end_worker=is_long
+    )
 
 
 def _backtest(model: Any, batch: list[Series], options: Options) -> list[Tables]:

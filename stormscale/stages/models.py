@@ -1,0 +1,21 @@
+"""Loading a stored model."""
+
+from stormscale.features.cases import Domain
+from stormscale.surrogate.model import Model
+from stormscale.surrogate.models.registry import default_among, model_class
+from stormscale.workspace.folders import Folder
+from stormscale.workspace.models import StoredModel
+from stormscale.workspace.releases import Release
+
+
+def load_model(folder: Folder, name: str, domain: Domain) -> Model:
+    stored = StoredModel(folder)
+    model = model_class(name).restore(domain, stored.load())
+    object.__setattr__(model, "own_storm", stored.learned_own_storms())  # It may be a frozen dataclass.
+    return model
+
+
+def released_models(release: Release) -> list[str]:
+    """The names of a release's models, with its default first."""
+    names = [name for name in release.manifest["fingerprints"] if name != "domain"]
+    return sorted(names, key=lambda name: name != default_among(names))

@@ -1,0 +1,1 @@
+"""How close the models come to WRF and to stations."""

@@ -1,0 +1,1 @@
+"""The surrogate models: a folder for each, and a line in `registry`."""

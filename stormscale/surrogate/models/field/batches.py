@@ -1,0 +1,73 @@
+"""Random batches from an archive that need not fit in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import batched
+from math import ceil, prod
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from stormscale.features.cases import VALUES_AT_ONCE, Case, Cells, Domain
+from stormscale.surrogate.models.field.inputs import storm_inputs
+
+# A step learns from every pair of so many hours and cells.
+BATCH_HOURS, BATCH_CELLS = 64, 48
+POOL_BYTES = 256 * 2**20
+type Batch = tuple[Tensor, Tensor, Tensor]
+
+# An archive larger than the pool is read again, for other hours, at most this often and this soon.
+MOST_POOLS, FEWEST_STEPS = 8, 500
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Some hours of some storms, on the device: `storm_inputs`, and half-precision (time, 2, cell) wind."""
+
+    storm: Tensor
+    wind: Tensor
+
+    @classmethod
+    def read(cls, domain: Domain, cases: Sequence[Case], device: str, stride: int, first: int = 0) -> Self:
+        """Take every `stride`th hour of the archive. Neighbouring hours are much alike, so little is lost."""
+        count = len(range(first, hours_in(cases), stride))
+        wind = torch.empty(count, 2, domain.lat.size, dtype=torch.float16, device=device)
+        storms, filled = [], 0
+        for case in cases:
+            if len(storm := storm_inputs(domain, case.drivers)[first::stride]):
+                for part in batched(range(len(storm)), ceil(VALUES_AT_ONCE / domain.lat.size), strict=False):
+                    hours = slice(first + stride * part[0], first + stride * part[-1] + 1, stride)
+                    values = torch.tensor(np.asarray(case.wind[hours])).flatten(2)
+                    wind[filled + part[0] : filled + part[-1] + 1] = values
+                storms.append(storm)
+                filled += len(storm)
+            first = (first - case.wind.shape[0]) % stride
+        return cls(torch.tensor(np.concatenate(storms), device=device), wind)
+
+    def select(self, hours: NDArray[np.intp], cells: Cells) -> Batch:
+        """The network's two inputs, and WRF's components and speed on (3, time, cell)."""
+        when, where = (torch.tensor(numbers, device=self.wind.device) for numbers in (hours, cells))
+        wind = self.wind.transpose(0, 1)[:, when[:, None], where].float()
+        return self.storm[when], where, torch.stack([*wind, torch.hypot(*wind)])
+
+
+def hours_in(cases: Sequence[Case]) -> int:
+    return sum(case.wind.shape[0] for case in cases)
+
+
+def batches(
+    domain: Domain, cases: Sequence[Case], steps: int, random: np.random.Generator, device: str
+) -> Iterator[Batch]:
+    stride = min(ceil(sum(2 * prod(case.wind.shape) for case in cases) / POOL_BYTES), hours_in(cases))
+    pools = min(stride, MOST_POOLS, ceil(steps / FEWEST_STEPS))
+    for turn, first in enumerate(random.permutation(stride)[:pools].tolist()):
+        pool = Pool.read(domain, cases, device, stride, first)
+        for _ in range(turn, steps, pools):
+            yield pool.select(
+                random.integers(len(pool.storm), size=BATCH_HOURS),
+                random.integers(domain.lat.size, size=BATCH_CELLS),
+            )
+        del pool

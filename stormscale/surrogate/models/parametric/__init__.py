@@ -1,0 +1,1 @@
+"""A textbook vortex, fitted at each cell."""

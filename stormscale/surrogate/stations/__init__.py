@@ -1,0 +1,1 @@
+"""How the reports of stations correct an estimate of the wind."""
