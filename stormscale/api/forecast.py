@@ -110,11 +110,12 @@ def _only(files: list[File], record: Location) -> File:
 
 def _await_rows(record: Location, settings: Settings) -> Generator[pd.DataFrame, None, tuple[File, Feed]]:
     """Wait for a logger that has hardly begun its file, if at all, until that shows which winds it has."""
-    url, told = storage.to_url(record), -np.inf
+    url, told, found = storage.to_url(record), -np.inf, list[File]()
     subject = Subject(file_stem(url), settings.on or "peak", "wind", utc=False)
     waiting = Bulletins(subject, settings.horizons, sorted(set(settings.thresholds)), None)
     while True:
-        if found := storage.list_files([record], required=False):
+        before, found = found, storage.list_files([record], required=False)
+        if found and found != before:
             with suppress(TooShortError):
                 feed = Feed(_only(found, record).url, settings, growing=True)
                 if feed.history.notna().any(axis=None):

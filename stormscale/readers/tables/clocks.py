@@ -85,6 +85,11 @@ class Clock:
                 f"or say which with --date-format, or date_format in the pipeline file: {choices}.",
             )
         known = ~np.isnat(reading.times)
+        if self.joints[0].strip():
+            back = np.r_[False, np.diff(reading.times) < -np.timedelta64(12, "h")][: len(rows)]
+            rows.refuse(
+                back, self.columns[0], "on another day than the file's name gives. Add a column of dates."
+            )
         zoned = self.utc or bool(reading.zoned[known].any())
         # Among times with a zone, one without it has been cut short; many are on some other clock.
         adrift = known & ~reading.zoned & (zoned and not self.zone)
@@ -135,9 +140,9 @@ def _time_columns(table: Table) -> dict[str, str]:
     if all(calendar) and hours:
         return dict(zip(filter(None, calendar), ["", "-", "-"], strict=False)) | hours
     unnamed = (name for name in table.names if re.fullmatch(r"column \d+", name) and _has_dates(table, name))
-    if only := day or next(unnamed, None):
+    if (only := day or next(unnamed, None)) and (time or not _lacks_hours(table, only)):
         return {only: ""} | (hours if time else {})
-    if first := next(iter(hours), None):
+    if not only and (first := next(iter(hours), None)):
         return hours | {first: _day_of_file(table, first)}
     raise table.lacks("time")
 
@@ -164,6 +169,12 @@ def _day_of_file(table: Table, column: str) -> str:
     year, _, month, day = days[0]
     table.say(f"its day, {year}-{month}-{day}, is taken from its name.")
     return f"{year}-{month}-{day} "
+
+
+def _lacks_hours(table: Table, column: str) -> bool:
+    """Whether it holds days alone, though one place has many rows a day."""
+    days = [cell for cell in table.header.sample[column] if re.fullmatch(r"\d{8}|\d+[-/.]\w+[-/.]\d+", cell)]
+    return len(days) > 2 * len(set(days)) and not any(map(table.find, ("station", "name", "storm", "member")))
 
 
 def _has_dates(table: Table, column: str) -> bool:

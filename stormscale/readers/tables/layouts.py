@@ -13,7 +13,7 @@ from stormscale.readers.tables.units import SHORT_FORMS, is_unit, unit_key
 # Our name for a column, and what others call it, as keys, the likeliest first.
 _SPELLINGS = {
     "time": "timestamp time_stamp datetime date_time date_and_time iso_time obs_time valid_time ts "
-    "local_time time_local 時間 时间 觀測時間",
+    "local_time time_local time_of_day hhmm 時間 时间 觀測時間",
     "date": "日期",
     "year": "yyyy yy yr season",
     "month": "mo",
@@ -64,7 +64,7 @@ ZONE_IN_NAME = re.compile(r"(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?!
 # Remarks that are known to be no unit: a height, a period, a number, a statistic, a place or a datum.
 _NO_UNIT = re.compile(
     r"(?:(?:[1-9][\d.]*[- ]?(?:m|s|sec|seconds?|min|minutes?|h|hr|hours?)?|avg|average|mean|max|hourly|total"
-    r"|out|outside|outdoor|air|station|from|at|wgs ?84|twd ?97|a?msl|a\.?[sg]\.?l\.?|epsg:4326)(?:[ ,]+|$))+",
+    r"|out|outside|outdoor|air|station|from|at|over|wgs ?84|twd ?97|a?msl|a\.?[sg]\.?l\.?|epsg:4326)(?:[ ,]+|$))+",
     re.IGNORECASE,
 )
 # As a name's last word these are more often a boom's side or a label, unless it is of such a quantity.
@@ -112,7 +112,7 @@ def _without_unit(words: list[str]) -> tuple[str, str]:
                 and re.search(_SHORT_UNITS.get(written, ""), before)
             ):
                 before, tenths = re.subn(r"_(0_1|tenths(_of)?)$", "", before)
-                return "_".join([before, *words[end:]]), "0.1 " * tenths + unit
+                return "_".join([before.removesuffix("_in"), *words[end:]]), "0.1 " * tenths + unit
     return "_".join(words), ""
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stormscale.errors import InputError
 from stormscale.readers.tables.clocks import Clock
-from stormscale.readers.tables.layouts import SPELLINGS
+from stormscale.readers.tables.layouts import SPELLINGS, column_key
 from stormscale.readers.tables.table import Table
 from stormscale.readers.tables.units import is_speed, is_unit
 
@@ -25,7 +25,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_GUSTS = _words("gust gusts gst windgust wsgust 最大陣風 陣風 阵风")
+_GUSTS = _words("gust gusts gst windgust wsgust 最大陣風 陣風 阵风 最大瞬間風速 瞬間風速 极大风速")
 _WINDS = _GUSTS | _words("windspeed ws wspd wspeed windspd anem anemometer 風速 风速 平均風速")
 _HINTS = _words("wind speed spd velocity")
 _AVERAGES = _words("avg ave average mean wvt wvc sustained")
@@ -38,7 +38,9 @@ _OTHERS = _words(
     "storm vertical friction"
 )
 # An averaging period, and Campbell's names for the mean speed and direction, tell no sensor from another.
-_NO_LABEL = re.compile(r"_(\d+_?(s|sec|seconds?|min|mins|minutes?|h|hr|hour)|of|smp|tot|(s|d1)_wvt)(?=_)")
+_NO_LABEL = re.compile(
+    r"_(\d+_?(s|sec|seconds?|min|mins|minutes?|h|hr|hour)|of|over|smp|tot|(s|d1)_wvt)(?=_)"
+)
 
 
 class _Reading(NamedTuple):
@@ -88,7 +90,12 @@ def find_sites(table: Table, wanted: Sequence[str], optional: str = "") -> dict[
 
 
 def wind_columns(table: Table) -> list[str]:
-    return list(_readings(table, ("mean", "peak"), table.free))
+    """Those that are wind, or may be by their unit."""
+    found = _readings(table, ("mean", "peak"), table.free)
+    speeds = (name for name in table.free if is_speed(table.units[name]))
+    return list(
+        found | dict.fromkeys(name for name in speeds if not _OTHERS & {*column_key(name).split("_")})
+    )
 
 
 def _readings(table: Table, wanted: Sequence[str], names: Sequence[str]) -> dict[str, _Reading]:

@@ -105,6 +105,7 @@ def test_a_guessed_code_page_is_announced_and_can_be_overruled(tmp_path, caplog,
         ("mean (10 min) [km/h]", {}, 10),
         ("WS_kph_Avg", {}, 10),
         ("wind_kt", {}, 18.52),
+        ("Wind (over 1 minute) speed in km/h", {}, 10),
         ("Speed", {"units": "mph"}, 16.09344),
         ("mean", {"units": "knots"}, 18.52),
         ("mean (m/s),peak (kt)", {}, 36),
@@ -137,6 +138,8 @@ def test_wind_is_converted_from_its_stated_unit(tmp_path, header, layout, metres
         (CLEAN, {"columns": {"mean": "maen"}}, "Did you mean mean"),
         (CLEAN, {"columns": {"WS": "mean"}}, "maps our names to the file's"),
         (CLEAN.replace("10,14.5", "10,0,14,5"), {}, "line 3: it has 5 cells and the header 3"),
+        ("date,clock,mean\n" + "".join(f"2023-09-13,1{n}h,5\n" for n in range(3)), {}, "no column for time"),
+        ("time,mean\n23:50,5\n23:55,5\n", {}, "no column holds the date"),
         (HEADER, {}, "no rows"),
         ("", {}, "is empty"),
         (b"PK\x03\x04 and no more", {}, "not a readable workbook"),
@@ -176,6 +179,12 @@ def test_a_place_is_never_dropped_in_silence(tmp_path, rows, message):
     (path := tmp_path / "points.csv").write_text(f"point,lat,lon\n{rows}")
     with pytest.raises(InputError, match=message):
         read_points(path)
+
+
+def test_the_day_in_a_files_name_is_not_given_to_rows_past_its_midnight(tmp_path):
+    (path := tmp_path / "mast_20230913.csv").write_text("time,mean\n23:50,5\n23:55,5\n00:00,6\n")
+    with pytest.raises(InputError, match="line 4: time is '00:00', on another day"):
+        read_record(str(path))
 
 
 def test_a_typed_list_keeps_its_short_last_line(tmp_path):
