@@ -15,7 +15,7 @@ from harness import options, print_row, print_table, timed
 from stormscale.readers.anemometers.records import read_record
 from stormscale.readers.stations.lists import read_stations
 from stormscale.readers.stations.observations import read_observations
-from stormscale.readers.tables.units import KNOT_MS
+from stormscale.readers.tables.quantities import KNOT_MS
 from stormscale.readers.tracks.fixes import read_tracks
 
 MINUTES = 525_600

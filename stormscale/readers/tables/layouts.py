@@ -64,7 +64,8 @@ ZONE_IN_NAME = re.compile(r"(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?!
 # Remarks that are known to be no unit: a height, a period, a number, a statistic, a place or a datum.
 _NO_UNIT = re.compile(
     r"(?:(?:[1-9][\d.]*[- ]?(?:m|s|sec|seconds?|min|minutes?|h|hr|hours?)?|avg|average|mean|max|hourly|total"
-    r"|out|outside|outdoor|air|station|from|at|over|wgs ?84|twd ?97|a?msl|a\.?[sg]\.?l\.?|epsg:4326)(?:[ ,]+|$))+",
+    r"|out|outside|outdoor|air|station|from|at|over"
+    r"|wgs ?84|twd ?97|a?msl|a\.?[sg]\.?l\.?|epsg:4326)(?:[ ,]+|$))+",
     re.IGNORECASE,
 )
 # As a name's last word these are more often a boom's side or a label, unless it is of such a quantity.

@@ -116,7 +116,9 @@ class Rows:
             unit, stated = find_unit(self.table, column, ours)
             values = np.where(kinds == BARE, written * unit.scale + unit.offset, written)
         kinds[(values < quantity.low) | (values > quantity.high)] = IMPOSSIBLE
-        kinds[np.isin(written, NUMERIC_CODES) | np.isin(values, quantity.codes)] = CODE
+        # 99°W lies in Mexico.
+        codes = [code for code in NUMERIC_CODES if ours != "lon" or abs(code) > 360]
+        kinds[np.isin(written, codes) | np.isin(values, quantity.codes)] = CODE
         if not stated and (kinds == IMPOSSIBLE).any():
             refuse_other_unit(
                 self.table, column, ours, values[indices][np.isin(kinds, (BARE, IMPOSSIBLE))[indices]]

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import cf_units
 
-from stormscale.readers.tables.quantities import KNOT_MS, NAUTICAL_MILE_KM, QUANTITIES  # noqa: F401
-
 # What UDUNITS calls a unit, and the keys of its short forms. Some are unknown to UDUNITS, or mean something
 # else there: `mb` is a millibarn, and `ms-1` is per millisecond.
 _SHORT_FORMS = {

@@ -22,6 +22,10 @@ def test_a_point_has_its_height_and_terrain_and_keeps_its_other_columns(tmp_path
     assert points["Asset no."].tolist() == ["007", "1.50"]
 
 
+def test_a_longitude_of_minus_99_is_no_missing_value(tmp_path):
+    assert read(tmp_path, "point,lat,lon\nAcapulco,16.9,-99.9\n")["lon"][0] == -99.9
+
+
 def test_a_bare_height_may_be_above_the_sea_and_is_only_carried(tmp_path, caplog):
     assert read(tmp_path, "point,lat,lon,height\nA,25,121,837\n").iloc[0].tolist() == ["A", 25, 121, "837"]
     assert "call it height_m" in caplog.text
