@@ -89,9 +89,9 @@ def follow(record: Location, **options: Any) -> Iterator[pd.DataFrame]:
             continue
         _tell_dropped(feed)
         misplaced = feed.timeline.take_misplaced()
-        bulletins.heed(misplaced)
         for row in _by_row(news) or [news] * bool(len(misplaced)):
             bulletins.take(row, feed.timeline.step, time.time())
+            bulletins.heed(misplaced)
             yield bulletins.write(time.time(), live=True)
             told, trouble = time.monotonic(), ""
 

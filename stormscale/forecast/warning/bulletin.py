@@ -91,9 +91,8 @@ class Bulletins:
         """Take recent rows whose times give them no place among the last steps."""
         if len(rows):
             self.watch.heed(*self._winds(rows))
-            highest = rows.max(axis=1).dropna().nlargest(1)
-            for time, wind in highest.items():
-                text = f"A row dated {time:%H:%M}, of {wind:.1f} m/s, is out of order, but can warn."
+            if np.isfinite(wind := rows.max().max()):
+                text = f"Rows of up to {wind:.1f} m/s have a wrong time or none. They count for the warning."
                 self.notes["misplaced"] = self.steps, text
 
     def _winds(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

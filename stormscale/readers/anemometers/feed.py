@@ -67,7 +67,7 @@ class Feed:
         if head and self.header and head.startswith(self.header):
             return
         with suppress(InputError):
-            if len(self.logger.parse(head[: head.find(b"\n") + 1])):
+            if self.logger.parse(head[: head.find(b"\n") + 1]).index.notna().any():
                 self.header = b""
                 return
         logger = open_logger(self.tail.url, self.layout)

@@ -67,12 +67,14 @@ class Logger:
         return self.clock.utc
 
     def parse(self, lines: bytes) -> pd.DataFrame:
-        """The readable rows among whole lines, in their order: `mean` and `peak`, or `speed`."""
+        """The rows among whole lines, in their order: `mean` and `peak`, perhaps at NaT, or `speed`."""
         body = lines.decode(self.table.encoding, "replace").replace("\0", "").encode()
         return self.read(replace(self.table, body=body))
 
     def read(self, table: Table) -> pd.DataFrame:
-        rows, times, _ = timed_rows(table, self.clock, list(self.columns.values()), lenient=True)
+        rows, times, _ = timed_rows(
+            table, self.clock, list(self.columns.values()), lenient=True, untimed=not self.raw
+        )
         frame = _winds(rows, times, self.columns, self.raw).set_index("time")
         self.dropped.update(rows.dropped)
         return frame.tz_localize("UTC" if self.utc else None)

@@ -41,8 +41,9 @@ class Timeline:
 
     def from_file(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The steps that a whole file adds. It may be unsorted, and may repeat what was read before."""
-        if rows.empty:
+        if rows.index.isna().all():
             return self.extend(rows)
+        written, rows = rows, rows[rows.index.notna()]
         starts = np.flatnonzero(rows.index[1:] < rows.index[:-1] - GUST * int(self.raw)) + 1
         shuffled = len(starts) > max(len(rows) / 4, ROWS_BEHIND)
         clocks = [rows] if shuffled else self._by_clock(rows, starts)
@@ -53,10 +54,12 @@ class Timeline:
         steps = [step for row in ordered[known:] for step in self._admit(row)]
 
         count = max(int(RECENT / self.step), ROWS_BEHIND)
-        written = ordered[-count:] if self.raw or shuffled else _listed(rows[-count:])
+        # The last lines were written last, unless even they are shuffled.
+        mixed = shuffled and not rows.index[-2 * ROWS_BEHIND :].is_monotonic_decreasing
+        last = ordered[-count:] if self.raw or mixed else _listed(written[-count:])
         lately = [row for row in parts[-1] if row[0] > parts[-1][-1][0] - count * self.step]
         placed = {*map(_mark, steps[-count:]), *marks[:known][-count:]}
-        missed = {_mark(row): row for row in lately + written if _mark(row) not in placed}
+        missed = {_mark(row): row for row in lately + last if _mark(row) not in placed}
         self.misplaced = (self.misplaced if known else []) + list(missed.values())
         return _framed(steps[-HISTORY:], rows)
 
@@ -109,6 +112,9 @@ class Timeline:
     def _admit(self, row: Step) -> list[Step]:
         """The steps by which a row moves the record on: none for a repeat or a latecomer."""
         time = row[0]
+        if pd.isna(time):
+            self.misplaced.append(row)
+            return []
         if self.newest is None:
             return self._accept(row)
         if time > self.newest:

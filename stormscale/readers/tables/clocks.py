@@ -95,7 +95,7 @@ class Clock:
         adrift = known & ~reading.zoned & (zoned and not self.zone)
         if adrift.sum() > 1 and not self.utc:
             rows.refuse(adrift, self.columns[0], "without the zone that other times have. Add it.")
-        times = np.where(adrift | outside_years(reading.times), np.datetime64("NaT", "ns"), reading.times)
+        times = np.where(adrift | outside_years(reading.times), np.datetime64("NaT", "us"), reading.times)
         times = to_utc(reading._replace(times=times), self.zone) if self.zone else times
         clock = replace(self, order=order, utc=zoned or bool(self.zone))
         if table.vendor.stamps_start and self.shift is None and len(ticks := np.unique(times[known])) > 1:

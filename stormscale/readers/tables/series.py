@@ -22,8 +22,12 @@ def timed_rows(
     labels: Sequence[str | None] = (),
     *,
     lenient: bool = False,
+    untimed: bool = False,
 ) -> tuple[Rows, Times, Clock]:
-    """The rows that have a time. A stray line without one is counted; more are an error unless `lenient`."""
+    """The rows that have a time. A stray line without one is counted; more are an error unless `lenient`.
+
+    With `untimed`, such lines are given too, at NaT. Notes and totals never are.
+    """
     rows = Rows.of(table, [*values, *labels], clock.columns, lenient=lenient)
     times, clock = clock.read(rows)
     timed = ~np.isnat(times)
@@ -41,6 +45,8 @@ def timed_rows(
         blank = lost & (rest.labels(clock.columns[0]) == "")
         rows.dropped.update(+Counter({"rows: no readable time": int((garbled | blank).sum())}))
         table.say(f"these lines have no time, and are left out: {listing(rest.lines.tolist(), 10)}.")
+        if untimed:
+            timed[~timed] = blank | (lost & rest.filled(clock.columns))
     if not lenient and not timed.any():
         raise InputError(f"{table.url} has no rows of data below its header.")
     return rows.where(timed), times[timed], clock

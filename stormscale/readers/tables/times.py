@@ -100,7 +100,7 @@ def _typed(cells: pa.Array) -> Reading:
 def _from_seconds(seconds: NDArray[np.float64]) -> Times:
     known = np.isfinite(seconds)
     times = np.rint(np.where(known, seconds, 0) * 1e3).astype("int64").astype("datetime64[ms]")
-    return np.where(known, times, np.datetime64("NaT", "ns")).astype("datetime64[us]")
+    return np.where(known, times, np.datetime64("NaT", "us")).astype("datetime64[us]")
 
 
 def _counted(cells: pa.Array) -> Reading | None:

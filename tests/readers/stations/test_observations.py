@@ -142,6 +142,11 @@ def test_files_complete_each_other_and_unknown_stations_are_named(tmp_path):
     assert (len(reports.frame), reports.strangers) == (1, ("C0A9",))
 
 
+def test_an_hourly_report_at_23_59_is_that_of_midnight(tmp_path):
+    text = "time,station,wind_speed\n2016-09-27T23:00Z,466920,5\n2016-09-27T23:59Z,466920,6\n"
+    assert at(read(tmp_path, {"a.csv": text}), "2016-09-28 00:00")["wind_speed"] == 6
+
+
 def test_a_frame_is_read_like_a_file():
     frame = pd.DataFrame(
         {"station": [466920], "wind_speed": [5.0]}, pd.DatetimeIndex(["2016-09-27 20:00+08:00"])

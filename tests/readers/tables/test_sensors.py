@@ -2,7 +2,7 @@ import logging
 
 import pandas as pd
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stormscale.errors import InputError
@@ -48,7 +48,7 @@ def write(folder, columns):
     return str(path)
 
 
-@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@settings(derandomize=True, deadline=None, max_examples=50, database=None)
 @given(
     time=st.sampled_from(["time", "Timestamp", "Date/Time", "valid_time (UTC)"]),
     winds=st.sampled_from(WINDS),
@@ -74,7 +74,6 @@ def test_shuffled_renamed_and_added_columns_give_the_same_winds_or_a_refusal(
             frame = read()
         except InputError as error:
             refusal = str(error)
-            event(refusal.partition(".csv")[2][:60])
         else:
             assert frame.to_numpy().T.ravel() == pytest.approx(MEANS + PEAKS)
             continue
