@@ -184,4 +184,4 @@ def _midnights(times: Times) -> Times:
     late = past >= _HOUR_US * 59 // 60
     if not late.any() or np.mean(late | (past == 0)) < 0.9:
         return times
-    return np.where(late, times.astype("datetime64[h]") + 1, times)
+    return np.where(late, times.astype("datetime64[h]") + np.timedelta64(1, "h"), times)
