@@ -1,11 +1,12 @@
-"""Ingest beside tuned xwrf and a bare netCDF4 loop, each as a whole command from start-up to exit.
+"""Ingest: what each further file costs beside the peers, a large storm's memory, and the cost of S3.
 
-The peers get a process on every core, and only read five surface fields. stormscale also checks each file,
-rotates the wind, differences rain and writes Zarr. xwrf's time is extended from a sample. Each time is
-the best of three.
+`speed` times two numbers of files, each the best of three, and divides the difference. The peers get a
+process on every core, and only read five surface fields. stormscale also checks each file, rotates the wind,
+differences rain and writes Zarr. `s3` needs `minio` on PATH.
 """
 
 import logging
+import multiprocessing
 import os
 import re
 import shutil
@@ -14,62 +15,65 @@ import sys
 import tempfile
 import threading
 from ast import literal_eval
+from datetime import timedelta
 from pathlib import Path
 
 import netCDF4
 import numpy as np
+import pandas as pd
 import pyproj
-from harness import command, measure, options, print_row, print_table
+import xarray as xr
+from harness import command, options, print_row, print_table, timed
+from minio import minio_bucket, upload
+from repeated import repeated_study
 
-PEER = """
-import multiprocessing, sys
-{imports}
+import stormscale
+from tests.wrfout import START, TAIWAN, age, write_wrfout
+
 FIELDS = ["U10", "V10", "T2", "Q2", "PSFC"]
-def read(path):
-{body}
-with multiprocessing.get_context("fork").Pool() as pool:
-    pool.map(read, sys.argv[1:])
-"""
-BARE = PEER.format(
-    imports="import netCDF4",
-    body="""
+XWRF_FILES = 4, 24
+LARGE_SIDE, LARGE_DAYS = 400, 33  # With eight fields, 4 GB.
+
+
+def bare_loop(path: Path) -> None:
     with netCDF4.Dataset(path) as file:
         file.set_auto_mask(False)
-        [file[name][:] for name in FIELDS]""",
-)
-XWRF = PEER.format(
-    imports="import netCDF4, xarray, xwrf",
-    body="""
+        [file[name][:] for name in FIELDS]
+
+
+def tuned_xwrf(path: Path) -> None:
+    import xwrf  # noqa: F401
+
     with netCDF4.Dataset(path) as file:
         unused = set(file.variables) - {*FIELDS, "Times", "XLAT", "XLONG"}
-        store = xarray.backends.NetCDF4DataStore(file)
-        dataset = xarray.open_dataset(store, drop_variables=unused, decode_times=False)
-        dataset.xwrf.postprocess(calculate_diagnostic_variables=False)[FIELDS].load()""",
-)
-NETCDF4_STORMS, PRODUCTION_FRAMES = 6, 72
+        store = xr.backends.NetCDF4DataStore(file)
+        dataset = xr.open_dataset(store, drop_variables=unused, decode_times=False)
+        dataset.xwrf.postprocess(calculate_diagnostic_variables=False)[FIELDS].load()
 
 
-def row(label: str, ours: tuple[float, float], files: list[Path], sample: int) -> None:
-    bare = measure("-c", BARE, *files, repeats=3)[0]
-    few, many = (measure("-c", XWRF, *files[:count], repeats=3)[0] for count in (2, sample))
-    xwrf = few + (many - few) * (len(files) - 2) / (sample - 2)
-    seconds, megabytes = ours
-    cells = [f"{len(files):,}", f"{seconds:.2f} s", f"{megabytes:.0f} MB"]
-    cells += [f"{peer:.2f} s ({peer / seconds:.1f}×)" for peer in (bare, xwrf)]
-    print_row(label, *cells, sample)
+def further_ms(work, files: list[Path], few: int) -> float:
+    seconds = [min(timed(work, part)[0] for _ in range(3)) for part in (files[:few], files)]
+    return 1000 * (seconds[1] - seconds[0]) / (len(files) - few)
 
 
-def time_ingest(folder: Path | str, scratch: Path) -> tuple[float, float]:
-    return command("ingest", folder, "--to", scratch / "{attempt}.zarr", repeats=3)
+def hourly_copies(template: Path, folder: Path, count: int, fields) -> list[Path]:
+    """Hourly files of one run, with the values of `fields(hour)`."""
+    folder.mkdir()
+    paths = [folder / f"wrfout_{hour:03}" for hour in range(count)]
+    for hour, path in enumerate(paths):
+        subprocess.run(["cp", "--sparse=always", template, path], check=True)
+        with netCDF4.Dataset(path, "a") as file:
+            stamp = str(np.datetime64(file.START_DATE.replace("_", "T")) + np.timedelta64(hour, "h"))
+            file["Times"][0] = np.frombuffer(stamp.replace("T", "_").encode(), "S1")
+            for name, values in fields(hour).items():
+                file[name][0] = values
+    return paths
 
 
-def time_run(archive: Path, data: Path, scratch: Path) -> tuple[float, float]:
-    pipeline = scratch / "pipeline.toml"
-    pipeline.write_text(
-        f"[storms]\nfile = '{data}/taiwan/storms.csv'\ntracks = '{data}/taiwan/jma_best_track.txt'\n"
-        f"[wrf]\nfiles = '{archive}/**/wrfout_d02_*'\n"
-    )
-    return command("run", pipeline, "--workspace", scratch / "{attempt}", "--until", "ingest", repeats=3)
+def noisy_fields(hour: int, shape: tuple[int, int]) -> dict[str, np.ndarray]:
+    noise = np.random.default_rng(hour).uniform(0.99, 1.01, shape)
+    means = {"U10": 5, "V10": 5, "T2": 300, "Q2": 0.01, "PSFC": 1e5, "RAINNC": hour}
+    return {name: mean * noise for name, mean in means.items()}
 
 
 def as_netcdf4(files: list[Path], folder: Path) -> list[Path]:
@@ -115,29 +119,6 @@ def write_production_template(header: str, path: Path) -> None:
         file["XLONG"][0], file["XLAT"][0] = cone(x + file.DX * columns, y + file.DY * rows, inverse=True)
 
 
-def write_production_run(header: str, folder: Path) -> list[Path]:
-    """Hourly files with noise in their surface fields."""
-    folder.mkdir()
-    write_production_template(header, template := folder.with_suffix(".nc"))
-    paths = [folder / f"wrfout_{hour:03}" for hour in range(PRODUCTION_FRAMES)]
-    for hour, path in enumerate(paths):
-        subprocess.run(["cp", "--sparse=always", template, path], check=True)
-        with netCDF4.Dataset(path, "a") as file:
-            stamp = str(np.datetime64(file.START_DATE.replace("_", "T")) + np.timedelta64(hour, "h"))
-            file["Times"][0] = np.frombuffer(stamp.replace("T", "_").encode(), "S1")
-            noise = np.random.default_rng(hour).uniform(0.99, 1.01, file["U10"].shape[1:])
-            for name, mean in {
-                "U10": 5,
-                "V10": 5,
-                "T2": 300,
-                "Q2": 0.01,
-                "PSFC": 1e5,
-                "RAINNC": hour,
-            }.items():
-                file[name][0] = mean * noise
-    return paths
-
-
 def fetched_share(files: list[Path], bucket: str, scratch: Path) -> tuple[float, int]:
     """The share of the files' bytes that an S3 server on loopback sends for one ingest, and the requests."""
     import s3fs
@@ -170,36 +151,95 @@ def fetched_share(files: list[Path], bucket: str, scratch: Path) -> tuple[float,
     return sum(sent) / sum(path.stat().st_size for path in files), len(sent)
 
 
-def main(data: Path, archive: Path | None, scratch: Path) -> None:
-    if not archive:
-        archive = scratch / "archive"
-        subprocess.run([sys.executable, data.parent / "bin/expand-archive", archive], check=True)
-    files, storms = sorted(archive.glob("*/wrfout*")), sorted(archive.iterdir())
-    one = sorted(storms[0].iterdir())
+def speed(data: Path, scratch: Path) -> None:
+    def ingest(files: list[Path]) -> None:
+        stormscale.ingest(files, Path(tempfile.mkdtemp(dir=scratch), "wind.zarr"))
+
+    def run(files: list[Path]) -> None:
+        pipeline = Path(tempfile.mkdtemp(dir=scratch), "pipeline.toml")
+        folders = sorted({str(path.parent) for path in files})
+        pipeline.write_text(
+            f"[storms]\ntracks = '{data}/taiwan/jma_best_track.txt'\n[wrf]\nfiles = {folders}"
+        )
+        stormscale.run(pipeline, until="ingest")
+
+    with multiprocessing.get_context("fork").Pool() as pool:
+        subprocess.run(
+            [sys.executable, data.parent / "bin/expand-archive", scratch / "storms", "8"], check=True
+        )
+        storms = [age(path) for path in sorted(scratch.glob("storms/*/wrfout*"))]
+        first = sum(path.parent == storms[0].parent for path in storms)
+        small = hourly_copies(storms[5], scratch / "small", 500, lambda hour: {})
+        write_production_template((data / "formats/wrf/header_wrf413.cdl").read_text(), scratch / "large.nc")
+        large = hourly_copies(
+            scratch / "large.nc", scratch / "large", 110, lambda hour: noisy_fields(hour, (340, 270))
+        )
+        cases = {
+            "One run, 42 × 45 cells": (ingest, small, 100),
+            "One run, 340 × 270 cells": (ingest, large, 22),
+            "One run, 42 × 45 cells, NetCDF4": (ingest, as_netcdf4(small[:60], scratch / "netcdf4"), 10),
+            "A store for every 49 files, 42 × 45 cells": (run, storms, first),
+        }
+        peers = ["Bare loop (ms)", "Its ratio", "Tuned xwrf (ms)", "Its ratio"]
+        print_table(["Each further file", "stormscale (ms)", *peers])
+        for label, (work, files, few) in cases.items():
+            ours = further_ms(work, files, few)
+            bare = further_ms(lambda part: pool.map(bare_loop, part), files, few)
+            xwrf = further_ms(lambda part: pool.map(tuned_xwrf, part), files[: XWRF_FILES[1]], XWRF_FILES[0])
+            print_row(label, ours, bare, bare / ours, xwrf, xwrf / ours)
+
+
+def memory(data: Path, scratch: Path) -> None:
+    """One invented storm that circles a large domain for a month."""
+    shape, where = (LARGE_SIDE, LARGE_SIDE), TAIWAN | {"DX": 2000.0, "DY": 2000.0}
+    for day in range(LARGE_DAYS):
+        leads = range(24 * day, 24 * day + 24)
+        write_wrfout(
+            scratch / f"wrf/wrfout_{day:02}", leads, shape=shape, where=where, **noisy_fields(day, shape)
+        )
+    hours = np.arange(0, 24 * LARGE_DAYS + 1, 6)
+    track = {"name": "Large", "time": [START + timedelta(hours=int(hour)) for hour in hours]}
+    track |= {"lat": 25 + np.sin(hours / 24), "lon": 122 + np.cos(hours / 24), "pressure_hpa": 950}
+    pd.DataFrame(track | {"max_wind_ms": 40, "radius_km": 300}).to_csv(scratch / "tracks.csv", index=False)
+    (scratch / "stations.csv").write_text("station,lat,lon\nA,25,122\nB,23,120\nC,27,124\n")
+    (pipeline := scratch / "pipeline.toml").write_text(
+        "[storms]\ntracks = 'tracks.csv'\n[wrf]\nfiles = 'wrf'\n[stations]\nfile = 'stations.csv'"
+    )
+    size = sum(path.stat().st_size for path in scratch.glob("wrf/*")) / 1e9
+    seconds, megabytes = command("run", pipeline, "--until", "features", "--workers", 2)
     print_table(
-        ["Command and input", "Files", "stormscale", "Memory", "Bare loop", "Tuned xwrf", "Its sample"]
+        ["Storm (GB)", "Time (s)", "Memory with two workers (MB)"], [[size, seconds, round(megabytes)]]
     )
-    row(f"`run --until ingest`, {len(storms)} storms", time_run(archive, data, scratch), files, 300)
-    row("`ingest`, one storm", time_ingest(storms[0], scratch), one, len(one))
-    packed = as_netcdf4(
-        [path for path in files if path.parent in storms[:NETCDF4_STORMS]], scratch / "netcdf4"
-    )
-    row("`run --until ingest`, NetCDF4", time_run(scratch / "netcdf4", data, scratch), packed, 50)
-    row("`ingest`, one storm, NetCDF4", time_ingest(packed[0].parent, scratch), packed[: len(one)], len(one))
-    large = write_production_run((data / "formats/wrf/header_wrf413.cdl").read_text(), scratch / "large")
-    size = large[0].stat().st_size / 1e6
-    row(f"`ingest`, 340 × 270 cells, {size:.0f} MB a frame", time_ingest(large[0].parent, scratch), large, 24)
+
+
+def s3(data: Path, scratch: Path) -> None:
+    print_table(["`run --until features`", "Disk (s)", "S3 (s)", "Ratio"])
+    with minio_bucket(scratch / "minio") as bucket:
+        for copies in 1, 3:
+            study = repeated_study(scratch / str(copies), copies).parent
+            upload(study, f"{bucket}/{copies}")
+            disk, remote = (
+                command("run", f"{place}/pipeline.toml", "--until", "features")[0]
+                for place in (study, f"{bucket}/{copies}")
+            )
+            print_row(f"{24 * copies} storms", disk, remote, remote / disk)
+
+
+def fetched(data: Path, scratch: Path) -> None:
+    subprocess.run([sys.executable, data.parent / "bin/expand-archive", scratch / "storms", "1"], check=True)
+    files = sorted(scratch.glob("storms/*/wrfout*"))
     print_table(["One storm from S3", "Bytes fetched", "Requests a file"])
-    for label, sample in ("NetCDF3", one), ("NetCDF4", packed[:12]):
+    for label, sample in ("NetCDF3", files), ("NetCDF4", as_netcdf4(files[:12], scratch / "netcdf4")):
         share, requests = fetched_share(sample, label.lower(), scratch)
         print_row(label, f"{share:.1%}", f"{requests / len(sample):.1f}")
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, memory, s3, fetched)}
     parser = options(__doc__)
-    parser.add_argument(
-        "--archive", type=Path, help="the output of expand-archive; by default it is made (5 GB)"
-    )
+    parser.add_argument("parts", nargs="*", choices=parts, help="by default, all")
     chosen = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        main(chosen.data, chosen.archive and chosen.archive.resolve(), Path(folder))
+    logging.getLogger("stormscale").setLevel(logging.ERROR)
+    for name in chosen.parts or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](chosen.data, Path(folder))
