@@ -13,6 +13,7 @@ from stormscale import storage
 from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.graphs import Scheduler, open_scheduler
 from stormscale.errors import InputError
+from stormscale.progress import progress
 from stormscale.readers.wrf.plan import Plan, make_plan
 from stormscale.readers.wrf.scan import Rejected, Scan, describe_foreign, make_request
 from stormscale.readers.wrf.times import HOUR, spell
@@ -79,10 +80,11 @@ def ingest(
             storage.write_bytes(probe := f"{temporary}/.shared", b"")
             scheduler.compute(delayed(check_shared)(probe))
             storage.remove(probe)
-        log.info("Converting %d frames", dataset.sizes["time"])
-        write_store(
-            dataset.assign_attrs(stamp("store")), temporary, partial(scheduler.compute, optimize=False)
-        )
+        # An output for each block of frames lets the progress be counted.
+        blocks = next(iter(dataset.values())).data.to_delayed(optimize_graph=False).ravel()
+        with progress("Converting", len(blocks) + 1) as advance:
+            compute = partial(scheduler.compute, *map(delayed(len), blocks), advance=advance, optimize=False)
+            write_store(dataset.assign_attrs(stamp("store")), temporary, compute)
     return open_store(url)
 
 

@@ -19,7 +19,6 @@ from stormscale.errors import InputError
 Advance = Callable[[], None]
 
 CONNECT_SECONDS = 10
-RAY_RETRIES = {"max_retries": 4, "retry_exceptions": [ConnectionError, TimeoutError]}
 
 
 class Options(Protocol):
@@ -51,8 +50,6 @@ class Scheduler:
 @contextmanager
 def open_scheduler(options: Options) -> Iterator[Scheduler]:
     """The first of: the Dask address, the Ray address, the active client or scheduler, and threads."""
-    if options.workers is not None and options.workers < 1:
-        raise InputError(f"workers is {options.workers}, and must be 1 or more.")
     if options.dask:
         with _client(options.dask) as client:
             yield Scheduler(partial(_on_their_own, client.get), is_local=False)
@@ -98,7 +95,7 @@ def _on_threads(pool: ThreadPoolExecutor, workers: int, graph: Any, keys: list[A
         future.add_done_callback(running.discard)
         return future
 
-    callbacks = [(None, None, None, lambda key, *_: key in wanted and advance(), None)]
+    callbacks = [(None, None, None, lambda key, *_: advance() if key in wanted else None, None)]
     try:
         return get_async(submit, workers, graph, keys, callbacks=callbacks, pack_exception=pack_exception)
     finally:
@@ -109,15 +106,16 @@ def _on_ray(graph: Any, keys: list[Any], advance: Advance) -> Any:
     import ray
     from ray.util.dask import ray_dask_get
 
-    values = ray_dask_get(graph, keys, ray_persist=True, ray_remote_args=RAY_RETRIES)
+    from stormscale.cluster.failures import RETRIES, plain_failures
+
+    values = ray_dask_get(graph, keys, ray_persist=True, ray_remote_args=RETRIES)
     pending = list({value for value in values if isinstance(value, ray.ObjectRef)})
     try:
-        while pending:
-            (ready,), pending = ray.wait(pending)
-            ray.get(ready)
-            advance()
-    except ray.exceptions.RayTaskError as error:
-        raise error.cause from error
+        with plain_failures():
+            while pending:
+                (ready,), pending = ray.wait(pending)
+                ray.get(ready)
+                advance()
     finally:
         for reference in pending:
             ray.cancel(reference)
@@ -126,5 +124,9 @@ def _on_ray(graph: Any, keys: list[Any], advance: Advance) -> Any:
 
 def compute_here[T](tasks: Sequence[Task[T]], advance: Advance, *, processes: bool) -> list[T]:
     """Run tasks in threads."""
+    values = []
     with ThreadPoolExecutor(CPU_COUNT) as pool:
-        return [(value, advance())[0] for value in pool.map(Task.__call__, tasks)]
+        for value in pool.map(Task.__call__, tasks):
+            values.append(value)
+            advance()
+    return values

@@ -50,9 +50,8 @@ class Projection:
 
     def _transform(self, first: Field, second: Field, direction: str) -> tuple[Field, Field]:
         given = np.array(np.broadcast_arrays(first, second), float)
-        found = np.reshape(
-            _transformer(self).transform(*given.reshape(2, -1), direction=direction), given.shape
-        )
+        x, y = given.reshape(2, -1)
+        found = np.reshape(_transformer(self).transform(x, y, direction=direction), given.shape)
         first, second = np.where(np.isfinite(found), found, np.nan)
         return first, second
 

@@ -18,7 +18,6 @@ from stormscale.features.cases import Domain
 from stormscale.features.diagnosis import diagnose
 from stormscale.features.splits import shortage, split_storms
 from stormscale.features.summaries import characteristics, station_coverage
-from stormscale.forecast.backtest.protocol import Series
 from stormscale.geo.grid import Grid
 from stormscale.readers.anemometers.records import Record, read_records
 from stormscale.readers.stations.observations import combine, read_reports
@@ -26,6 +25,7 @@ from stormscale.readers.tables.series import describe_dropped
 from stormscale.settings.benchmark import Benchmark
 from stormscale.settings.inputs import Storms
 from stormscale.settings.pipeline import Pipeline
+from stormscale.stages.benchmark.records import split_record
 from stormscale.stages.conversion import to_dataset
 from stormscale.stages.features.storms import make_domain, storm_features
 from stormscale.stages.ingest.overview import shared_notices
@@ -224,9 +224,9 @@ def _records(settings: Benchmark, findings: Findings) -> None:
 
 
 def _record(record: Record, settings: Benchmark, findings: Findings) -> dict[str, object]:
-    frame = record.frame
-    for quantity, values in frame.dropna(axis=1, how="all").items():
-        if flaw := Series.split(values.to_numpy(), settings.split, settings.horizons).flaw():
+    frame, step_minutes = record.frame, record.step / pd.Timedelta(minutes=1)
+    for quantity, series in split_record(frame, step_minutes, settings).items():
+        if flaw := series.flaw():
             findings.problems.append(f"The {quantity} of {record.name} cannot be benchmarked: {flaw}.")
     if record.dropped:
         findings.notices.append(f"Left out of {record.name}: {describe_dropped(record.dropped)}.")
@@ -236,7 +236,7 @@ def _record(record: Record, settings: Benchmark, findings: Findings) -> dict[str
         "start": start,
         "end": end,
         "clock": "UTC" if record.utc else "its own",
-        "step_minutes": record.step / pd.Timedelta(minutes=1),
+        "step_minutes": step_minutes,
         **frame.notna().mean(),
         "highest_ms": frame.max(axis=None),
     }

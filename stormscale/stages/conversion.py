@@ -72,7 +72,7 @@ def _lazy(
     step = chunk_shape(dimensions, (frames, *sizes.values()))[0]
     parts = [plan[start : start + step] for start in range(0, frames, step)]
     blocks = [dask.delayed(partial(read, part), traverse=False)() for part in parts]
-    variables = {}
+    variables: dict[str, xr.Variable] = {}
     for name, labels in attributes.items():
         chunks = [
             da.from_delayed(block[name], (len(part.frames), *sizes.values()), dtype)

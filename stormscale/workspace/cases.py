@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from stormscale.errors import DamagedError
 from stormscale.features.cases import Case, Domain, Drivers
@@ -62,7 +63,9 @@ class StoredWind:
         return open_store(store / STORE, COMPONENTS)[list(COMPONENTS)].isel(time=self.frames)
 
 
-def save_case(folder: Folder, drivers: Drivers, frames: Field, store: Result, grid: Grid) -> dict[str, Any]:
+def save_case(
+    folder: Folder, drivers: Drivers, frames: NDArray[np.intp], store: Result, grid: Grid
+) -> dict[str, Any]:
     """The wind stays in the ingested `store`, at these `frames`. Returns what the summary must hold."""
     seconds = drivers.times.as_unit("s").asi8
     folder.write_table("track.parquet", drivers.track)

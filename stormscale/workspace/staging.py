@@ -5,7 +5,6 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -84,16 +83,19 @@ def _move(temporary: str, url: str) -> None:
             storage.remove(old)
         Path(temporary).rename(url)
         return
-    fs = storage.filesystem(url)
-    with ThreadPoolExecutor(16) as pool:
-        for batch in reversed(_by_depth(url)):
-            list(pool.map(lambda key: fs.rm_file(f"{url}/{key}"), batch))
-        for batch in _by_depth(temporary):
-            list(pool.map(lambda key: fs.cp_file(f"{temporary}/{key}", f"{url}/{key}"), batch))
+    for batch in reversed(_by_depth(url)):
+        storage.remove_files(batch)
+    for batch in _by_depth(temporary):
+        storage.for_each(
+            lambda file: storage.filesystem(url).cp_file(file, url + file.removeprefix(temporary)), batch
+        )
 
 
-def _by_depth(url: str) -> list[set[str]]:
+def _by_depth(url: str) -> list[list[str]]:
     """The arrays' metadata, their chunks, and the group's metadata."""
     names = set(_contents(url))
     arrays = {name for name in names if name.endswith(f"/{METADATA}")}
-    return [arrays, names - arrays - {METADATA}, names & {METADATA}]
+    return [
+        [f"{url}/{name}" for name in batch]
+        for batch in (arrays, names - arrays - {METADATA}, names & {METADATA})
+    ]

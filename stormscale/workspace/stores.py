@@ -6,7 +6,6 @@ import math
 import uuid
 import warnings
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -79,12 +78,9 @@ class _NewStore(MemoryStore):
 
     async def set(self, key: str, value: Any, *options: Any) -> None:
         if self.is_laid_out:
-            await asyncio.to_thread(self.upload, key, value)
+            await asyncio.to_thread(storage.write_bytes, f"{self.url}/{key}", value.to_bytes())
         else:
             await super().set(key, value, *options)
-
-    def upload(self, key: str, value: Any) -> None:
-        storage.write_bytes(f"{self.url}/{key}", value.to_bytes())
 
 
 def write_store(
@@ -107,13 +103,12 @@ def write_store(
     files: dict[str, Any] = {}
     store = _NewStore(files, url)
     graph = dataset.to_zarr(store, encoding=encoding, compute=False, write_empty_chunks=True)
-    root = files.pop(METADATA)
-    with ThreadPoolExecutor(16 if storage.is_remote(url) else 1) as pool:
-        list(pool.map(store.upload, files, files.values()))
+    root, others = files.pop(METADATA), {f"{url}/{key}": content for key, content in files.items()}
+    storage.for_each(lambda file: storage.write_bytes(file, others[file].to_bytes()), list(others))
     files.clear()
     store.is_laid_out = True
     value = compute(graph)
-    store.upload(METADATA, root)
+    storage.write_bytes(f"{url}/{METADATA}", root.to_bytes())
     return value
 
 

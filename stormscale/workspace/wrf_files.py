@@ -12,6 +12,7 @@ from stormscale.workspace.runs import read_runs
 
 NAME = "wrf-files.json"
 STAMP = {"stormscale_format": "wrf-files", "stormscale_format_version": 1}
+_BEGINNINGS = b'{"stormscale_format": "wrf-files"', b'{"key": "'  # With and without a stamp.
 
 Identity = tuple[str, int, str]  # A file's URL, size and stamp.
 
@@ -30,7 +31,10 @@ class WrfFiles:
 
 
 def save_wrf_files(workspace: str, files: WrfFiles) -> None:
-    """Setups and grids repeat from file to file, so each is written once and referred to by number."""
+    """Setups and grids repeat, so each is written once and referred to by number. A user's own file stays."""
+    url = f"{workspace}/{NAME}"
+    if storage.exists(url) and not storage.read_bytes(url, 0, 100).startswith(_BEGINNINGS):
+        return
     setups: dict[Any, int] = {}
     grids: dict[Grid, int] = {}
     sound = [
@@ -52,16 +56,17 @@ def save_wrf_files(workspace: str, files: WrfFiles) -> None:
         "rejected": list(files.rejected.items()),
         "seen": sorted(files.seen),
     }
-    storage.write_bytes(f"{workspace}/{NAME}", json.dumps(content).encode())
+    storage.write_bytes(url, json.dumps(content).encode())
 
 
 def load_wrf_files(workspace: str) -> WrfFiles:
     """Empty if the record is lost or of a later version. Of one with no stamp, only the places are used."""
     try:
-        saved = json.loads(storage.read_bytes(f"{workspace}/{NAME}"))
+        content = storage.read_bytes(f"{workspace}/{NAME}")
+        saved = json.loads(content) if content.startswith(_BEGINNINGS) else {}
     except FileNotFoundError, ValueError:
         return WrfFiles()
-    if "key" in saved:
+    if {"key", "sound"} <= saved.keys():
         places = [(url, size, stamp) for url, (size, stamp, *_) in saved["sound"].items()]
         return WrfFiles(seen=_moved_along(places, {run.workspace for run in read_runs(workspace)}, workspace))
     if not STAMP.items() <= saved.items():

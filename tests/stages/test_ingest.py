@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -367,6 +369,22 @@ def test_storms_in_cold_storage_follow_a_study_that_is_moved(site, tmp_path_fact
     shutil.rmtree(site.folder / "wrf/2016-ash")
     assert used(site) == ["ash", "bay"]
     assert used(site, files="wrf/2016-bay") == ["bay"]
+
+
+def test_the_unstamped_record_of_files_still_says_where_they_were(site):
+    site.night()
+    for marker in Path(site.workspace).glob("results/ingest/*/*.json"):
+        marker.write_text(re.sub('"(folders|times|domain)"', r'"new \1"', marker.read_text()))
+    sound = {file.url: [file.size, file.stamp] for file in storage.list_files([site.wrf])}
+    Path(site.workspace, "wrf-files.json").write_text(json.dumps({"key": "0", "sound": sound}))
+    shutil.rmtree(site.wrf / "2016-ash")
+    assert used(site, files="wrf/2016-bay") == ["bay"]
+    assert used(site) == ["ash", "bay"]
+
+
+def test_a_users_file_with_the_records_name_is_left_alone(site):
+    storage.write_bytes(url := f"{site.workspace}/wrf-files.json", b'["mine"]')
+    assert (list(site.night().stores), storage.read_bytes(url)) == (["2016-ash", "2016-bay"], b'["mine"]')
 
 
 @pytest.mark.parametrize("has_files", [True, False])

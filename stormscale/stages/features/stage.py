@@ -7,10 +7,11 @@ from typing import Any
 from stormscale.errors import InputError
 from stormscale.features.cases import Split
 from stormscale.features.splits import split_storms
-from stormscale.stages.features.tasks import StudyInputs, store_domain, store_rows, store_storm, store_tables
+from stormscale.stages.features.tasks import store_domain, store_rows, store_storm, store_tables
 from stormscale.stages.ingest.stage import Archive
 from stormscale.stages.inputs.stage import make_here, reports
 from stormscale.stages.job import Job, Step
+from stormscale.workspace.cases import load_domain, load_grid
 from stormscale.workspace.results import Key, Result, fingerprint
 
 log = logging.getLogger(__name__)
@@ -46,12 +47,16 @@ def run(job: Job, study: Result, archive: Archive) -> Features:
     spans = {storm: (about["start"], about["end"]) for storm, about in usable.items()}
     splits, notices = split_storms(spans, job.pipeline.storms)
 
-    inputs = StudyInputs(domain, rows)
+    inputs = (
+        load_grid(domain),
+        load_domain(domain),
+        *map(rows.read_table, ("tracks.parquet", "reports.parquet")),
+    )
     steps = [
         Step(
             _key(storm, stores[storm].key, domain.digests, usable[storm]["fingerprint"]),
             store_storm,
-            (stores[storm], inputs),
+            (stores[storm], *inputs),
         )
         for storm in splits
     ]

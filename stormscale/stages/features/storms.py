@@ -32,7 +32,7 @@ def make_domain(grid: Grid, run: xr.Dataset, stations: pd.DataFrame) -> tuple[Do
     land = run["land_binary_mask"].to_numpy() > 0.5 if "land_binary_mask" in run else terrain > 0
     if "surface_altitude" not in run:
         notices.append("The WRF files have no terrain (HGT), so the surrogate must learn it from the wind.")
-    return Domain(grid.lat, grid.lon, terrain, land, inside), notices
+    return Domain(grid.lat.astype(float), grid.lon.astype(float), terrain, land, inside), notices
 
 
 def storm_features(

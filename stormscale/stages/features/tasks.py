@@ -2,8 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +19,7 @@ from stormscale.readers.wrf.fields import GROUND
 from stormscale.stages.features.storms import make_domain, storm_features
 from stormscale.stages.ingest.storms import frame_times
 from stormscale.stages.inputs.sections import NO_REPORTS
-from stormscale.workspace.cases import STORE, load_domain, load_grid, save_case, save_domain
+from stormscale.workspace.cases import STORE, save_case, save_domain
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 from stormscale.workspace.stores import in_blocks, open_store
@@ -73,22 +71,16 @@ def store_rows(
     return {"storms": storms, "set_aside": set_aside, "notices": notices}
 
 
-@dataclass(frozen=True)
-class StudyInputs:
-    """What every storm's features are made from. It is read once, and only if some storm is new."""
-
-    domain: Result
-    rows: Result
-
-    @cached_property
-    def loaded(self) -> tuple[Grid, Domain, pd.DataFrame, pd.DataFrame]:
-        tracks, reports = (self.rows.read_table(f"{name}.parquet") for name in ("tracks", "reports"))
-        return load_grid(self.domain), load_domain(self.domain), tracks, reports
-
-
-def store_storm(folder: Folder, scheduler: Scheduler, store: Result, inputs: StudyInputs) -> dict[str, Any]:
+def store_storm(
+    folder: Folder,
+    scheduler: Scheduler,
+    store: Result,
+    grid: Grid,
+    domain: Domain,
+    tracks: pd.DataFrame,
+    reports: pd.DataFrame,
+) -> dict[str, Any]:
     """One storm's drivers, and WRF's wind at the stations."""
-    grid, domain, tracks, reports = inputs.loaded
     wind = in_blocks(open_store(store / STORE, COMPONENTS))
     fixes = tracks[tracks["storm"] == store.key.name]
     storm = storm_features(scheduler, store.key.name, wind, frame_times(store), grid, domain, fixes, reports)

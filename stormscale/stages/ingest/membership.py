@@ -24,7 +24,7 @@ class Membership:
             folder, _, name = url.rpartition("/")
             self._folders[name, size, stamp].append(folder)
 
-    def __contains__(self, store: Result) -> bool:
+    def includes(self, store: Result) -> bool:
         absent = stored_sources(store).keys() - self._present
         return all(self._would_cover(source, store) for source in absent)
 

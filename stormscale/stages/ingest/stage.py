@@ -89,7 +89,7 @@ def select_storms(
             VERSION, settings.spin_up_hours, request.variables, request.geo and request.geo.stamp
         ),
         sorting=sorting,
-        stored=stored_storms(results, sorting.listed, own),
+        stored=stored_storms(results, sorting.listed, own.includes),
         arrival=Arrival(settings.settle_minutes, files, changing, sorting.passages),
     )
     return selection, known

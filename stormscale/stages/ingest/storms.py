@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from stormscale.cluster.graphs import Scheduler
 from stormscale.errors import InputError
 from stormscale.geo.grid import Grid
 from stormscale.readers.wrf.centre import low_centres
-from stormscale.readers.wrf.netcdf import UnreachableError, in_parallel
+from stormscale.readers.wrf.netcdf import UnreachableError
 from stormscale.readers.wrf.plan import Plan, physics_differences
 from stormscale.readers.wrf.scan import Scan, file_name
 from stormscale.readers.wrf.times import spell
@@ -97,19 +97,18 @@ class Stored(NamedTuple):
     lost: list[str]
 
 
-def stored_storms(results: Results, storms: Iterable[str], own: Container[Result]) -> Stored:
-    """Of the stores, only those that are the pipeline's `own` count."""
-
-    def keys(storm: str) -> list[Key]:
-        markers = [name for name in results.names(f"{STAGE}/{storm}") if name.endswith(".json")]
-        return [Key(STAGE, storm, name.removesuffix(".json")) for name in markers]
-
+def stored_storms(results: Results, storms: Iterable[str], is_own: Callable[[Result], bool]) -> Stored:
+    """Of the stores, only the pipeline's own count."""
     known = sorted(set(storms) & set(results.names(STAGE)))
-    listings = in_parallel(keys, known, remote=storage.is_remote(results.url))
-    found = list(
-        filter(None, Results(results.url).find_all([key for listing in listings for key in listing]))
-    )
-    attempts = [result for result in found if "problem" in result.summary or result in own]
+    listings = storage.for_each(storage.list_names, [f"{results.url}/{STAGE}/{storm}" for storm in known])
+    keys = [
+        Key(STAGE, storm, name.removesuffix(".json"))
+        for storm, names in zip(known, listings, strict=True)
+        for name in names
+        if name.endswith(".json")
+    ]
+    found = list(filter(None, Results(results.url).find_all(keys)))
+    attempts = [result for result in found if "problem" in result.summary or is_own(result)]
     attempts.sort(key=lambda result: result.summary["made"])
     return Stored(
         [result for result in attempts if result.url not in results.damaged],
