@@ -94,7 +94,7 @@ def _clock_offsets(pairs: pd.DataFrame, reference: Reference) -> Iterator[Fault]
     # In one storm, some lag fits one station fairly well by chance.
     alone = 0.5 if pairs["storm"].nunique() > 1 else 0.85
     together = (
-        list(offset("the stations", list(names.index), table.mean(axis=1), 0.05, 0.5))
+        list(offset("the stations", list(names.index), table.mean(axis=1), 0.05, 0.3))
         if len(names) > 1
         else []
     )

@@ -17,6 +17,11 @@ KM_A_DEGREE = np.radians(EARTH_RADIUS_M / 1000)
 CARRIED_KM = 1200.0
 
 
+def usual_core_km(peak: Field, lat: Field) -> Field:
+    """The radius of maximum wind by Willoughby, Darling and Rahn (2006): 46.4 exp(−0.0155 V + 0.0169 |lat|)."""
+    return 46.4 * np.exp(-0.0155 * peak + 0.0169 * abs(lat))
+
+
 class Vortex[Values: Any](NamedTuple):
     """The centre in km, its motion and peak wind in m/s, the radius of that peak, and the decay beyond."""
 
@@ -63,17 +68,19 @@ class Plane:
         east = wrap(np.subtract(lon, self.lon)) * np.cos(np.radians(np.add(lat, self.lat) / 2))
         return KM_A_DEGREE * east, KM_A_DEGREE * self.poleward * np.subtract(lat, self.lat)
 
-    def vortices(self, track: pd.DataFrame, first_rows: NDArray[np.intp]) -> Vortex[Field]:
+    def vortices(
+        self, track: pd.DataFrame, first_rows: NDArray[np.intp], rmw_km: ArrayLike = np.nan
+    ) -> Vortex[Field]:
         """The vortex at each hour of some tracks. `first_rows` says where each row's own track begins.
 
-        The core is Willoughby, Darling and Rahn's (2006) 46.4 exp(−0.0155 V + 0.0169 |lat|) km, and the decay
-        brings the wind down to a gale at the track's radius.
+        Its core is `rmw_km` or else `usual_core_km`, and the decay brings the wind down to a gale at the
+        track's radius.
         """
         lat, lon, peak, gale_km = track[["lat", "lon", "max_wind_ms", "radius_km"]].to_numpy(float).T
         x, y = self.place(lat, lon)
         rows = np.arange(len(x))
         before, after = np.maximum(rows - 1, first_rows), rows + np.append(np.diff(first_rows) == 0, False)
         motion_x, motion_y = ((km[after] - km[before]) / np.maximum(after - before, 1) / 3.6 for km in (x, y))
-        core_km = 46.4 * np.exp(-0.0155 * peak + 0.0169 * abs(lat))
+        core_km = np.where(np.isnan(rmw_km), usual_core_km(peak, lat), rmw_km)
         decay = np.log(np.maximum(peak / RADIUS_WIND_MS, 1.2)) / np.log(np.maximum(gale_km / core_km, 2))
         return Vortex(x, y, motion_x, motion_y, peak, core_km, decay.clip(0.2, 1))

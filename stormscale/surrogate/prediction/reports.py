@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 GRID_SCALE = WRF._replace(name="the track's", least_reports=1, clock="--timezone", units="--units")
 # A station whose exposure is known should read about what is expected of it.
-EXPOSED = GRID_SCALE._replace(usual_ratio=(0.58, 1.5), highest_ratio=1.7)
+EXPOSED = GRID_SCALE._replace(usual_ratio=(0.6, 1.4), highest_ratio=1.75)
 
 
 def faulty_stations(model: Model, domain: Domain, drivers: Drivers) -> list[str]:

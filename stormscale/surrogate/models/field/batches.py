@@ -8,15 +8,18 @@ from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from stormscale.features.cases import VALUES_AT_ONCE, Case, Cells, Domain
+from stormscale.geo.sphere import Field
 from stormscale.surrogate.models.field.inputs import storm_inputs
 
 # A step learns from every pair of so many hours and cells.
 BATCH_HOURS, BATCH_CELLS = 64, 48
 POOL_BYTES = 256 * 2**20
+# Users' tracks often lack the radius of maximum wind, so it is hidden in this share of the hours.
+HIDDEN_CORES = 0.3
 type Batch = tuple[Tensor, Tensor, Tensor]
 
 # An archive larger than the pool is read again, for other hours, at most this often and this soon.
@@ -25,7 +28,7 @@ MOST_POOLS, FEWEST_STEPS = 8, 500
 
 @dataclass(frozen=True)
 class Pool:
-    """Some hours of some storms, on the device: `storm_inputs`, and half-precision (time, 2, cell) wind."""
+    """Some hours of some storms, on the device: their `both_inputs`, and half-precision (time, 2, cell) wind."""
 
     storm: Tensor
     wind: Tensor
@@ -37,7 +40,7 @@ class Pool:
         wind = torch.empty(count, 2, domain.lat.size, dtype=torch.float16, device=device)
         storms, filled = [], 0
         for case in cases:
-            if len(storm := storm_inputs(domain, case.drivers)[first::stride]):
+            if len(storm := both_inputs(domain, case)[first::stride]):
                 for part in batched(range(len(storm)), ceil(VALUES_AT_ONCE / domain.lat.size), strict=False):
                     hours = slice(first + stride * part[0], first + stride * part[-1] + 1, stride)
                     values = torch.tensor(np.asarray(case.wind[hours])).flatten(2)
@@ -47,11 +50,23 @@ class Pool:
             first = (first - case.wind.shape[0]) % stride
         return cls(torch.tensor(np.concatenate(storms), device=device), wind)
 
-    def select(self, hours: NDArray[np.intp], cells: Cells) -> Batch:
+    def select(self, hours: NDArray[np.intp], cells: Cells, hidden: ArrayLike = False) -> Batch:
         """The network's two inputs, and WRF's components and speed on (3, time, cell)."""
         when, where = (torch.tensor(numbers, device=self.wind.device) for numbers in (hours, cells))
         wind = self.wind.transpose(0, 1)[:, when[:, None], where].float()
-        return self.storm[when], where, torch.stack([*wind, torch.hypot(*wind)])
+        return (
+            self.storm[when, torch.tensor(np.asarray(hidden, int))],
+            where,
+            torch.stack([*wind, torch.hypot(*wind)]),
+        )
+
+
+def both_inputs(domain: Domain, case: Case) -> Field:
+    """`storm_inputs` on (time, 2, ...): with any radius of maximum wind, and without."""
+    own = case.best_track is not None
+    return np.stack(
+        [storm_inputs(domain, case.drivers, own_storm=own, hide_core=hide) for hide in (False, True)], axis=1
+    )
 
 
 def hours_in(cases: Sequence[Case]) -> int:
@@ -69,5 +84,6 @@ def batches(
             yield pool.select(
                 random.integers(len(pool.storm), size=BATCH_HOURS),
                 random.integers(domain.lat.size, size=BATCH_CELLS),
+                random.random(BATCH_HOURS) < HIDDEN_CORES,
             )
         del pool

@@ -10,9 +10,8 @@ from torch.nn.functional import mse_loss
 from stormscale.geo.sphere import Field
 from stormscale.geo.vortex import Vortex
 from stormscale.surrogate.model import Saved, State, TrainingData
-from stormscale.surrogate.models.field.batches import BATCH_CELLS, BATCH_HOURS, Batch
+from stormscale.surrogate.models.field.batches import BATCH_CELLS, BATCH_HOURS, Batch, both_inputs
 from stormscale.surrogate.models.field.descent import Descent, Hyperparameters
-from stormscale.surrogate.models.field.inputs import storm_inputs
 from stormscale.surrogate.models.field.network import Network
 
 # The members are asked about invented storms: those of training, moved, turned and given another's strength.
@@ -27,7 +26,8 @@ IMITATION = Hyperparameters(learning_rate=0.005, weight_decay=0.0, cell_decay=0.
 def distil(data: TrainingData, members: Sequence[Saved], steps: int) -> State:
     """Go on training the first member. Its expected error learns to include the members' spread."""
     teachers = [Network.restore(data.domain, member.load()).to(data.device) for member in members]
-    hours = np.concatenate([storm_inputs(data.domain, case.drivers) for case in data.training])
+    hours = np.concatenate([both_inputs(data.domain, case) for case in data.training])
+    hours = hours.reshape(-1, *hours.shape[2:])
     random = np.random.default_rng(0)
     answers = [_ask(teachers, _invent(hours, random), random) for _ in range(-(-steps // REUSE))]
     descent = Descent(student := teachers[0], IMITATION, steps)

@@ -38,7 +38,9 @@ class Estimator:
         self.networks = [Network.restore(domain, state) for state in states]
 
     def estimate(self, drivers: Drivers, cells: Cells) -> Prior:
-        storm = torch.from_numpy(storm_inputs(self.domain, drivers))
+        storm = torch.from_numpy(
+            storm_inputs(self.domain, drivers, own_storm=self.networks[0].design.own_storm)
+        )
         return Prior.of(*self.networks[0].estimate(storm, torch.tensor(cells)).numpy())
 
 
@@ -49,7 +51,7 @@ class EnsembleEstimator(Estimator):
 
     def estimate(self, drivers: Drivers, cells: Cells) -> Prior:
         storm, everywhere = (
-            torch.from_numpy(storm_inputs(self.domain, drivers)),
+            torch.from_numpy(storm_inputs(self.domain, drivers, own_storm=False)),
             torch.arange(self.domain.lat.size),
         )
         blocks = []

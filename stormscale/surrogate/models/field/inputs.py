@@ -14,18 +14,26 @@ TRAITS = 5
 GROUND = 6
 
 
-def storm_inputs(domain: Domain, drivers: Drivers) -> Field:
-    """(time, hours before, `VORTEX` + `TRAITS`). An hour before the track begins takes its first."""
+def storm_inputs(domain: Domain, drivers: Drivers, *, own_storm: bool, hide_core: bool = False) -> Field:
+    """(time, hours before, `VORTEX` + `TRAITS`). An hour before the track begins takes its first.
+
+    Only a network that learns from the runs' own storms reads the radius of maximum wind, where it is given.
+    """
     track = drivers.track
+    rmw_km = (
+        track["rmw_km"].to_numpy()
+        if own_storm and not hide_core and "rmw_km" in track
+        else np.full(len(track), np.nan)
+    )
     traits = [
         (track["max_wind_ms"] - 33) / 10,
         2 * np.log(track["radius_km"].clip(lower=20) / 350),
         (960 - track["pressure_hpa"]) / 25,
         (track["lat"].abs() - abs(domain.lat.mean())) / 4,
-        track["radius_estimated"],
+        np.isnan(rmw_km) if own_storm else track["radius_estimated"],
     ]
     hourly = np.column_stack(
-        [*Plane.around(domain.lat, domain.lon).vortices(track, drivers.first_rows), *traits]
+        [*Plane.around(domain.lat, domain.lon).vortices(track, drivers.first_rows, rmw_km), *traits]
     )
     return hourly.astype(np.float32)[drivers.earlier(np.arange(HISTORY_HOURS + 1))]
 

@@ -54,6 +54,7 @@ class Design:
     width: int = 64
     depth: int = 5
     nodes: tuple[int, ...] | None = None
+    own_storm: bool = False
 
 
 class Network(nn.Module):

@@ -18,7 +18,8 @@ from stormscale.surrogate.models.field.descent import Descent, Hyperparameters
 from stormscale.surrogate.models.field.network import VIEWS, Design, Network
 
 # By default a member sees each hour of each node this often, in a number of steps within these limits.
-PASSES, STEPS = 5, (1000, 8000)
+# Where storms run free, much of their detail is chance, and further passes would only learn that.
+PASSES, FREE_PASSES, STEPS = 5, 1, (1000, 8000)
 # No more cells than this get a description of their own, as each would seldom be drawn.
 MOST_NODES = 4096
 RANGES = {"learning_rate": (0.005, 0.015), "weight_decay": (0.015, 0.06), "cell_decay": (0.1, 1.0)}
@@ -38,7 +39,15 @@ def nodes(domain: Domain) -> tuple[int, ...]:
 def default_steps(data: TrainingData) -> int:
     """Those of one member, which grow with the archive."""
     pairs = hours_in(data.training) * np.prod(nodes(data.domain))
-    return int(np.clip(PASSES * pairs // (BATCH_HOURS * BATCH_CELLS), *STEPS))
+    return int(
+        np.clip(
+            (FREE_PASSES if _has_own_storms(data) else PASSES) * pairs // (BATCH_HOURS * BATCH_CELLS), *STEPS
+        )
+    )
+
+
+def _has_own_storms(data: TrainingData) -> bool:
+    return data.training[0].best_track is not None
 
 
 def search_space(trials: int, member_steps: int) -> tuple[SearchSpace, int]:
@@ -78,7 +87,9 @@ def _train(
     sample = _validation_sample(data)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Network(data.domain, Design(seed % len(VIEWS), nodes=nodes(data.domain))).to(data.device)
+        network = Network(
+            data.domain, Design(seed % len(VIEWS), nodes=nodes(data.domain), own_storm=_has_own_storms(data))
+        ).to(data.device)
     descent = Descent(network, chosen, steps)
     if checkpoint:
         descent.resume(checkpoint)
@@ -91,10 +102,12 @@ def _train(
 
 
 def _loss(estimate: Tensor, wrf: Tensor) -> Tensor:
-    """Huber's loss of the wind, and Laplace's likelihood of the expected size of the speed's error."""
+    """Huber's loss of the wind, mostly of its speed, and Laplace's likelihood of the expected error."""
     error, expected = (estimate[2] - wrf[2]).detach().abs(), estimate[3]
     negative_log_likelihood = (error / expected + expected.log()).mean()
-    return huber_loss(estimate[:3], wrf, delta=HUBER_MS) + ERROR_WEIGHT * negative_log_likelihood
+    losses = huber_loss(estimate[:3], wrf, reduction="none", delta=HUBER_MS)
+    weight = ((wrf[2] - 10) / 10).clamp(1, 3)  # Strong wind is rare, and matters most.
+    return (weight * (losses.sum(dim=0) + 3 * losses[2])).mean() / 6 + ERROR_WEIGHT * negative_log_likelihood
 
 
 def _validation_sample(data: TrainingData) -> Batch:

@@ -43,7 +43,10 @@ def test_a_trial_goes_on_from_its_checkpoint(archive):
 
 def test_the_distilled_network_is_nearer_to_the_members_mean_than_they_are(archive, members):
     domain, *_, test = archive
-    storm, cells = torch.tensor(storm_inputs(domain, test[0].drivers)), torch.arange(0, domain.lat.size, 5)
+    storm, cells = (
+        torch.tensor(storm_inputs(domain, test[0].drivers, own_storm=False)),
+        torch.arange(0, domain.lat.size, 5),
+    )
     states = [*(member.load() for member in members), distil(TrainingData(*archive[:3]), members, 100)]
     first, second, distilled = (Network.restore(domain, state).estimate(storm, cells)[2] for state in states)
     assert (distilled - (first + second) / 2).std() < 0.8 * ((first - second) / 2).std()
