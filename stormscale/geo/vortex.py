@@ -18,7 +18,7 @@ CARRIED_KM = 1200.0
 
 
 def usual_core_km(peak: Field, lat: Field) -> Field:
-    """The radius of maximum wind by Willoughby, Darling and Rahn (2006): 46.4 exp(−0.0155 V + 0.0169 |lat|)."""
+    """Radius of maximum wind, by Willoughby, Darling and Rahn (2006): 46.4 exp(−0.0155 V + 0.0169 |lat|)."""
     return 46.4 * np.exp(-0.0155 * peak + 0.0169 * abs(lat))
 
 

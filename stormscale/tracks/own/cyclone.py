@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stormscale.geo.sphere import Field
+from stormscale.geo.vortex import usual_core_km
 from stormscale.tracks.own.cells import Cells
 
 AMBIENT_HPA, SHALLOWEST_HPA = 1010.0, 4.0
@@ -60,7 +61,7 @@ class Cyclone(NamedTuple):
         """
         names = ["pressure_hpa", "max_wind_ms", "radius_km", "rmw_km", "lat", "speed_kmh", "heading_deg"]
         pressure, peak, radius, rmw, lat, speed, heading = track[names].to_numpy(np.float32).T[..., None]
-        rmw = np.where(np.isnan(rmw), 46.4 * np.exp(-0.0155 * peak + 0.0169 * abs(lat)), rmw)
+        rmw = np.where(np.isnan(rmw), usual_core_km(peak, lat), rmw)
         radius = np.maximum(radius, 2 * rmw)
         decay = np.log(gale_ms / peak / _taper(radius, rmw)) / np.log(_hump(radius / rmw))
         flow, heading = CARRIED * speed / 3.6, np.radians(heading)

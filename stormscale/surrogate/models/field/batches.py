@@ -28,7 +28,7 @@ MOST_POOLS, FEWEST_STEPS = 8, 500
 
 @dataclass(frozen=True)
 class Pool:
-    """Some hours of some storms, on the device: their `both_inputs`, and half-precision (time, 2, cell) wind."""
+    """Some hours of some storms, on the device: `both_inputs`, and half-precision (time, 2, cell) wind."""
 
     storm: Tensor
     wind: Tensor
