@@ -1,11 +1,11 @@
 """Where Dask's graphs run: on this machine's cores, on a `distributed` cluster, or on Ray."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import dask
 from dask.base import get_scheduler
@@ -13,22 +13,12 @@ from dask.local import get_async
 from dask.system import CPU_COUNT
 from dask.threaded import pack_exception
 
-from stormscale.cluster.tasks import Task
+from stormscale.cluster.cluster import Cluster
 from stormscale.errors import InputError
 
 Advance = Callable[[], None]
 
 CONNECT_SECONDS = 10
-
-
-class Options(Protocol):
-    """What a `Cluster` knows of the place to compute."""
-
-    address: str | None
-    dask: str | None
-    workers: int | None
-
-    def connect(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -48,18 +38,18 @@ class Scheduler:
 
 
 @contextmanager
-def open_scheduler(options: Options) -> Iterator[Scheduler]:
+def open_scheduler(cluster: Cluster) -> Iterator[Scheduler]:
     """The first of: the Dask address, the Ray address, the active client or scheduler, and threads."""
-    if options.dask:
-        with _client(options.dask) as client:
+    if cluster.dask:
+        with _client(cluster.dask) as client:
             yield Scheduler(partial(_on_their_own, client.get), is_local=False)
-    elif options.address:
-        options.connect()
+    elif cluster.address:
+        cluster.connect()
         yield Scheduler(_on_ray, is_local=False)
     elif active := get_scheduler():
         yield Scheduler(partial(_on_their_own, active), is_local=False)
     else:
-        workers = options.workers or CPU_COUNT
+        workers = cluster.workers or CPU_COUNT
         pool = ThreadPoolExecutor(workers)
         try:
             yield Scheduler(partial(_on_threads, pool, workers), is_local=True)
@@ -120,13 +110,3 @@ def _on_ray(graph: Any, keys: list[Any], advance: Advance) -> Any:
         for reference in pending:
             ray.cancel(reference)
     return [ray.get(value) if isinstance(value, ray.ObjectRef) else value for value in values]
-
-
-def compute_here[T](tasks: Sequence[Task[T]], advance: Advance, *, processes: bool) -> list[T]:
-    """Run tasks in threads."""
-    values = []
-    with ThreadPoolExecutor(CPU_COUNT) as pool:
-        for value in pool.map(Task.__call__, tasks):
-            values.append(value)
-            advance()
-    return values
