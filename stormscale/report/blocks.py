@@ -35,7 +35,7 @@ def count(number: int, noun: str) -> str:
 class Table:
     """`frame` is offered as `name`.csv. The page shows `view`, if there is one, and else the frame.
 
-    Its title and note are in assets/wording.toml, as are those of a section.
+    Its title and note are in the page's wording file, as are those of a section.
     """
 
     name: str
@@ -134,10 +134,10 @@ class Answer:
     headline: str
     remark: str
     text: str
-    measure: str
-    bars: Mapping[str, float]
-    format: str
-    facts: Sequence[tuple[str, str]]
+    measure: str = ""
+    bars: Mapping[str, float] = field(default_factory=dict)
+    format: str = ""
+    facts: Sequence[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)

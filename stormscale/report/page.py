@@ -13,7 +13,8 @@ from stormscale.report.blocks import Part, pack, pack_json
 from stormscale.report.colours import style
 
 
-def render(parts: Sequence[Part], description: str = "") -> bytes:
+def render(parts: Sequence[Part], description: str = "", wording: str = "report") -> bytes:
+    """The page's own words, and those of its sections and tables, are in assets/`wording`.toml."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("stormscale.report", "assets"),
         autoescape=True,
@@ -21,8 +22,8 @@ def render(parts: Sequence[Part], description: str = "") -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    wording = tomllib.loads((files("stormscale.report") / "assets/wording.toml").read_text("utf-8"))
-    environment.globals |= {"wording": wording, "style": style, "zip": zip, "type": type}
+    words = tomllib.loads((files("stormscale.report") / f"assets/{wording}.toml").read_text("utf-8"))
+    environment.globals |= {"wording": words, "style": style, "zip": zip, "type": type}
     environment.filters["prose"] = _prose
     content = {name: [one for part in parts for one in getattr(part, name) if one] for name in vars(Part())}
     page = environment.get_template("page.html").render(
