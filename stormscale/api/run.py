@@ -38,7 +38,7 @@ def run(
     record = RunRecord(
         pipeline=storage.to_url(pipeline), workspace=url, until=None if until == STAGES[-1] else until
     )
-    cluster = Cluster(ray, dask=dask, workers=workers, dashboard=dashboard, scratch=f"{url}/scratch")
+    cluster = Cluster(ray, dask=dask, workers=workers, dashboard=dashboard)
     try:
         run_chain(settings.model_copy(update={"workspace": url}), cluster, record)
     finally:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import pandas as pd
 import xarray as xr
@@ -10,11 +10,14 @@ import xarray as xr
 from stormscale import storage
 from stormscale.api.ingest import open_wrf
 from stormscale.api.tracks import read_tracks
+from stormscale.cluster.cluster import Cluster
+from stormscale.cluster.graphs import open_scheduler
 from stormscale.errors import InputError, listing
 from stormscale.geo.sphere import distance_km
 from stormscale.readers.tables.table import Source
 from stormscale.readers.tracks.fixes import select_storm
 from stormscale.readers.wrf.parents import innermost_domain, parent_files
+from stormscale.stages.opening import open_parents
 from stormscale.storage import Location
 from stormscale.tracks import matching
 from stormscale.tracks.own.storm import own_storm
@@ -40,7 +43,11 @@ def track(
     urls, tracks = [file.url for file in listed], read_tracks(near)
     run = open_wrf(urls, domain=domain or innermost_domain(urls), spin_up_hours=spin_up_hours, geo=geo)
     fixes = _best_track(run, urls, select_storm(tracks, storm) if storm else tracks)
-    own = own_storm(run, fixes, list(_parents(run, urls, spin_up_hours)))
+    parents = parent_files(urls, int(run.attrs["source"].partition("domain d")[2] or 1))
+    for files in parents:
+        log.info("Also reading the outer domain, from %s on.", files[0])
+    with Cluster() as cluster, open_scheduler(cluster) as scheduler:
+        own = own_storm(run, fixes, list(open_parents(scheduler, parents, spin_up_hours)))
     name = fixes["storm"].iloc[0]
     log.info("%s: the run shows where its centre is in %.0f%% of its hours.", name, 100 * own.located)
     if own.is_best_track:
@@ -72,12 +79,3 @@ def _best_track(run: xr.Dataset, urls: list[str], tracks: pd.DataFrame) -> pd.Da
     if fixes["member"].nunique() > 1:
         raise InputError(f"The track of {storms[0]} is an ensemble. Give its best track with --near.")
     return fixes
-
-
-def _parents(run: xr.Dataset, urls: list[str], spin_up_hours: float | None) -> Iterator[xr.Dataset]:
-    for files in parent_files(urls, int(run.attrs["source"].partition("domain d")[2] or 1)):
-        try:
-            yield open_wrf(files, spin_up_hours=spin_up_hours)
-            log.info("Also reading the outer domain, from %s on.", files[0])
-        except InputError as error:
-            log.warning("An outer domain is left out. %s", error)

@@ -15,8 +15,7 @@ from stormscale.progress import progress
 class Cluster:
     """Runs tasks on the Ray cluster at `address`, or on this machine, where Ray starts on first use.
 
-    Under `ray job submit` the address is the job's cluster. `scratch` is a folder that all its nodes can
-    write to. Each method returns the tasks' values in order, and raises a task's `InputError` as itself.
+    Under `ray job submit` the address is the job's cluster. Each method returns the tasks' values in order, and raises a task's `InputError` as itself.
     At most `workers` tasks run at once.
     """
 
@@ -27,11 +26,10 @@ class Cluster:
         dask: str | None = None,
         workers: int | None = None,
         dashboard: bool = False,
-        scratch: str | None = None,
     ) -> None:
         submitted = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
         self.address = address or ("auto" if submitted else None)
-        self.dashboard, self.scratch, self.started = dashboard, scratch, False
+        self.dashboard, self.started = dashboard, False
         if workers is not None and workers < 1:
             raise InputError(f"--workers {workers}: at least one worker is needed.")
         self.dask, self.workers, self.cleanup = dask, workers, ExitStack()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ class Surrogate(Section):
     """With no `models`, all of ours are trained. The registry says which model reads which key."""
 
     models: tuple[str, ...] | None = Field(default=None, min_length=1)
+    tracks: Literal["auto", "own", "best"] = "auto"
     points: tuple[str, ...] = ()
     epochs: int = Field(default=60, ge=1)
     sweep_values: int = Field(default=10, ge=1, le=10)

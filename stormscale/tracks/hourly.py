@@ -82,7 +82,7 @@ def hourly_tracks(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFrame:
 
 def hourly_attributes(fixes: pd.DataFrame, around_lon: float = 0.0) -> pd.DataFrame:
     """The `track` of `Drivers`: `hourly_tracks` of one storm and member, by time."""
-    return hourly_tracks(fixes, around_lon).set_index("time").loc[:, "pressure_hpa":"radius_estimated"]
+    return hourly_tracks(fixes, around_lon).set_index("time").loc[:, "pressure_hpa":"rmw_km"]
 
 
 def track_hours(fixes: pd.DataFrame) -> pd.DatetimeIndex:

@@ -1,13 +1,12 @@
 """Which storm a WRF run is of. A wrfout names none, so time, nearness and the folder's name must tell."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from stormscale.geo.grid import Grid
 from stormscale.geo.sphere import Field, distance_km, wrap
 
 FARTHEST_KM = 1500.0  # From the domain's corners.
@@ -104,13 +103,3 @@ def named_in(folder: str, storms: Iterable[str]) -> list[str]:
 def passage(run: Run, track: Track) -> int:
     """When the storm comes nearest to the middle of the domain, in Unix seconds."""
     return int(track.seconds[np.argmin(distance_km(run.lat, run.lon, track.lat, track.lon))])
-
-
-def drift_km(centres: Sequence[Sequence[float]], track: Track, grid: Grid) -> Field:
-    """How far WRF's storm, given as (time, lat, lon), is from the track while that is inside the domain.
-
-    At other times the lowest pressure is most likely a low in the lee of mountains.
-    """
-    seconds, lat, lon = np.reshape(centres, (-1, 3)).T
-    true = track.at(seconds)
-    return distance_km(lat, lon, *true)[grid.contains(*true)]

@@ -64,11 +64,18 @@ class StoredWind:
 
 
 def save_case(
-    folder: Folder, drivers: Drivers, frames: NDArray[np.intp], store: Result, grid: Grid
+    folder: Folder,
+    drivers: Drivers,
+    own_track: pd.DataFrame | None,
+    frames: NDArray[np.intp],
+    store: Result,
+    grid: Grid,
 ) -> dict[str, Any]:
     """The wind stays in the ingested `store`, at these `frames`. Returns what the summary must hold."""
     seconds = drivers.times.as_unit("s").asi8
     folder.write_table("track.parquet", drivers.track)
+    if own_track is not None:
+        folder.write_table("own_track.parquet", own_track)
     folder.write_arrays("hours.safetensors", {"time": seconds, "frame": frames, "observed": drivers.observed})
     return {"hours": len(frames), "shape": grid.shape, "keeps": [store.key]}
 
@@ -77,6 +84,13 @@ def load_case(storm: Result) -> Case:
     """The wind stays in storage until it is indexed."""
     hours, summary = storm.read_arrays("hours.safetensors"), storm.summary
     times = pd.DatetimeIndex(hours["time"].astype("datetime64[s]"), name="time").as_unit("ns")
-    drivers = Drivers(storm.key.name, times, storm.read_table("track.parquet"), hours["observed"])
+    best, has_own = storm.read_table("track.parquet"), "own_track.parquet" in storm
+    drivers = Drivers(
+        storm.key.name, times, storm.read_table("own_track.parquet") if has_own else best, hours["observed"]
+    )
     results, shape = Results(storm.url.rsplit("/", 3)[0]), (len(times), 2, *summary["shape"])
-    return Case(drivers, StoredWind(results, Key(**summary["keeps"][0]), hours["frame"].tolist(), shape))
+    return Case(
+        drivers,
+        StoredWind(results, Key(**summary["keeps"][0]), hours["frame"].tolist(), shape),
+        best if has_own else None,
+    )

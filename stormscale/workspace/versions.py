@@ -7,8 +7,8 @@ from typing import Any
 from stormscale.errors import DamagedError, InputError
 
 FORMATS = {
-    "store": 1,
-    "prediction": 1,
+    "store": 2,
+    "prediction": 2,
     "result": 1,
     "release": 2,
     "pointer": 1,

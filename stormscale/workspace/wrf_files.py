@@ -9,9 +9,10 @@ from typing import Any
 from stormscale import storage
 from stormscale.geo.grid import Grid
 from stormscale.workspace.runs import read_runs
+from stormscale.workspace.versions import stamp
 
 NAME = "wrf-files.json"
-STAMP = {"stormscale_format": "wrf-files", "stormscale_format_version": 1}
+STAMP = stamp("wrf-files")
 _BEGINNINGS = b'{"stormscale_format": "wrf-files"', b'{"key": "'  # With and without a stamp.
 
 Identity = tuple[str, int, str]  # A file's URL, size and stamp.

@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+import stormscale
 from stormscale.settings.pipeline import load_pipeline
 from stormscale.stages.features import stage as features
 from stormscale.stages.ingest import stage as ingest
 from stormscale.stages.inputs import stage as study
+from stormscale.tracks.hourly import hourly_tracks
 from stormscale.workspace.cases import load_case, load_domain
 from tests.studies import STORMS, Study
 
@@ -90,3 +92,27 @@ def test_the_papers_study_has_its_splits_and_the_published_agreement_with_statio
     assert any(
         "Outside the domain" in notice and "Hualien" in notice for notice in made.tables.summary["notices"]
     )
+
+
+@pytest.mark.parametrize(("shift", "follows"), [(0, False), (1.0, True)])
+def test_runs_that_leave_their_tracks_are_learned_with_their_own_storms(
+    data, tmp_path, job_for, shift, follows
+):
+    """The idealised runs follow JMA's tracks, so moving the tracks makes them stray by a known distance."""
+    storms = ["2005-haitang", "2005-talim", "2008-jangmi"]
+    tracks = stormscale.read_tracks(data / "taiwan/jma_best_track.txt").query("storm in @storms")
+    moved = tracks.assign(lat=tracks["lat"] - shift)[
+        ["storm", "time", "lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km"]
+    ]
+    moved.to_csv(tmp_path / "tracks.csv", index=False)
+    folders = [str(data / "taiwan/wrf" / storm) for storm in storms]
+    (tmp_path / "study.toml").write_text(
+        f'[storms]\ntracks = "tracks.csv"\n[wrf]\nfiles = {folders}\nspin_up_hours = 3'
+    )
+    job = job_for(load_pipeline(tmp_path / "study.toml"))
+    listed = study.run(job)
+    case = load_case(features.run(job, listed, ingest.run(job, listed)).storms["2005-haitang"])
+    assert (case.best_track is not None) == follows
+    true = hourly_tracks(tracks.query("storm == '2005-haitang'")).set_index("time")["lat"][case.drivers.times]
+    assert abs(case.drivers.hours["lat"] - true).min() < 0.2
+    assert (case.on_best_track().drivers.hours["lat"] - true).mean() == pytest.approx(-shift)

@@ -18,7 +18,7 @@ from stormscale.stages.ingest import stage as ingest
 from stormscale.stages.ingest.sorting import sort_files
 from stormscale.stages.inputs import stage as study
 from stormscale.workspace.stores import open_store
-from tests.wrfout import TAIWAN, age, cells, positions, truncate, write_hours, write_wrfout
+from tests.wrfout import TAIWAN, age, truncate, write_hours, write_wrfout
 
 STARTS = {
     "2016-ash": datetime(2016, 7, 1),
@@ -298,16 +298,6 @@ def test_an_archive_with_no_usable_storm_says_why(site):
     write_wrfout(site.folder / "winter/wrfout", start=datetime(2016, 1, 1))
     with pytest.raises(InputError, match="no storm of the study is near"):
         site.night(files="winter")
-
-
-def test_wrfs_storm_is_measured_against_the_track(site):
-    lat, lon = positions(TAIWAN, *cells((30, 30)))
-    depression = 100_000 - 3000 * np.exp(-((lat - 25.5) ** 2 + (lon - 122) ** 2))
-    write_wrfout(
-        site.folder / "deep/wrfout", [5], start=STARTS["2016-fig"], shape=(30, 30), PSFC=depression, HGT=0
-    )
-    (row,) = site.night(files="deep").overview.read_table("storms.parquet").itertuples()
-    assert row.drift_median_km == pytest.approx(55.6, abs=7)
 
 
 def test_an_archive_and_a_workspace_on_s3(site, bucket):

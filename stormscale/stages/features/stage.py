@@ -7,6 +7,7 @@ from typing import Any
 from stormscale.errors import InputError
 from stormscale.features.cases import Split
 from stormscale.features.splits import split_storms
+from stormscale.stages.features.own_tracks import follow_storms, leave_their_tracks
 from stormscale.stages.features.tasks import store_domain, store_rows, store_storm, store_tables
 from stormscale.stages.ingest.stage import Archive
 from stormscale.stages.inputs.stage import make_here, reports
@@ -47,23 +48,28 @@ def run(job: Job, study: Result, archive: Archive) -> Features:
     spans = {storm: (about["start"], about["end"]) for storm, about in usable.items()}
     splits, notices = split_storms(spans, job.pipeline.storms)
 
-    inputs = (
-        load_grid(domain),
-        load_domain(domain),
-        *map(rows.read_table, ("tracks.parquet", "reports.parquet")),
-    )
-    steps = [
-        Step(
-            _key(storm, stores[storm].key, domain.digests, usable[storm]["fingerprint"]),
-            store_storm,
-            (stores[storm], *inputs),
+    tracks, settings = rows.read_table("tracks.parquet"), job.pipeline.surrogate
+    own = follow_storms(job, archive, {storm: tracks[tracks["storm"] == storm] for storm in splits})
+    choice = settings.tracks if settings else "auto"
+    learned = own if choice == "own" or (choice == "auto" and leave_their_tracks(own, splits)) else {}
+    log.info("The surrogates learn from %s.", "each run's own storm" if learned else "the best tracks")
+
+    inputs = load_grid(domain), load_domain(domain), tracks, rows.read_table("reports.parquet")
+    steps = []
+    for storm in splits:
+        used = domain.digests, usable[storm]["fingerprint"], learned and learned[storm].digests
+        steps.append(
+            Step(
+                _key(storm, stores[storm].key, *used),
+                store_storm,
+                (stores[storm], learned.get(storm), *inputs),
+            )
         )
-        for storm in splits
-    ]
     storms = dict(zip(splits, job.make_from_graphs("features", steps), strict=True))
     notices += [notice for result in (study, stations, domain, rows) for notice in result.summary["notices"]]
-    key = _key("tables", [storm.key for storm in storms.values()], splits, rows.key, notices)
-    tables = make_here(job, key, store_tables, domain, storms, splits, stations, rows, notices)
+    drift = {storm: result.summary["drift"] for storm, result in own.items()}
+    key = _key("tables", [storm.key for storm in storms.values()], splits, rows.key, notices, drift)
+    tables = make_here(job, key, store_tables, domain, storms, splits, stations, rows, notices, drift)
     for notice in tables.summary["notices"]:
         log.warning("%s", notice)
     return Features(domain, storms, splits, tables, rows.summary["set_aside"])

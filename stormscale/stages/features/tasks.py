@@ -11,7 +11,7 @@ from stormscale.cluster.graphs import Scheduler
 from stormscale.errors import InputError
 from stormscale.features.cases import Domain, Split
 from stormscale.features.diagnosis import diagnose
-from stormscale.features.drivers import hourly_frames, usable_hours
+from stormscale.features.drivers import hourly_frames, make_drivers, usable_hours
 from stormscale.features.summaries import characteristics, station_coverage, verification
 from stormscale.geo.grid import Grid
 from stormscale.geo.sampling import COMPONENTS
@@ -19,7 +19,7 @@ from stormscale.readers.wrf.fields import GROUND
 from stormscale.stages.features.storms import make_domain, storm_features
 from stormscale.stages.ingest.storms import frame_times
 from stormscale.stages.inputs.sections import NO_REPORTS
-from stormscale.workspace.cases import STORE, save_case, save_domain
+from stormscale.workspace.cases import STORE, load_case, save_case, save_domain
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Result
 from stormscale.workspace.stores import in_blocks, open_store
@@ -75,17 +75,19 @@ def store_storm(
     folder: Folder,
     scheduler: Scheduler,
     store: Result,
+    own: Result | None,
     grid: Grid,
     domain: Domain,
     tracks: pd.DataFrame,
     reports: pd.DataFrame,
 ) -> dict[str, Any]:
-    """One storm's drivers, and WRF's wind at the stations."""
+    """One storm's drivers, with its `own` track if that is learned from, and WRF's wind at the stations."""
     wind = in_blocks(open_store(store / STORE, COMPONENTS))
     fixes = tracks[tracks["storm"] == store.key.name]
     storm = storm_features(scheduler, store.key.name, wind, frame_times(store), grid, domain, fixes, reports)
     folder.write_table("pairs.parquet", storm.pairs)
-    summary = save_case(folder, storm.drivers, storm.frames, store, grid)
+    own_track = own and make_drivers(own.read_table("track.parquet"), None, domain, storm.drivers.times).track
+    summary = save_case(folder, storm.drivers, own_track, storm.frames, store, grid)
     return summary | {"characteristics": characteristics(storm.drivers)}
 
 
@@ -97,13 +99,15 @@ def store_tables(
     reports: Result,
     rows: Result,
     notices: list[str],
+    drift: Mapping[str, Mapping[str, float | None]],
 ) -> dict[str, Any]:
     """What the report shows of the study."""
     stations = domain.read_table("stations.parquet")
     described = pd.DataFrame(
-        {"storm": storm, "split": splits[storm]} | result.summary["characteristics"]
+        {"storm": storm, "split": splits[storm]} | result.summary["characteristics"] | dict(drift[storm])
         for storm, result in storms.items()
     )
+    described = described.astype(dict.fromkeys(described.filter(like="drift"), float))
     for column in "start", "end":
         described[column] = pd.to_datetime(described[column], utc=True)
     hours = pd.concat([result.read_table("pairs.parquet") for result in storms.values()], ignore_index=True)
@@ -126,7 +130,9 @@ def store_tables(
 
 
 def _track_table(storm: str, features: Result) -> pd.DataFrame:
-    track = features.read_table("track.parquet")
+    case = load_case(features)
+    track, own = case.on_best_track().drivers.track, case.drivers.track
+    track = track if case.best_track is None else track.assign(own_lat=own["lat"], own_lon=own["lon"])
     run = features.summary["characteristics"]
     track = track.assign(storm=storm, in_run=(track.index >= run["start"]) & (track.index <= run["end"]))
     return track.tz_localize("UTC").reset_index()

@@ -11,7 +11,7 @@ from stormscale.readers.wrf.scan import Scan, make_request
 from stormscale.settings.wrf import Wrf
 from stormscale.stages.ingest.arrival import Arrival, list_archive
 from stormscale.stages.ingest.membership import Membership
-from stormscale.stages.ingest.overview import compare, storm_notices
+from stormscale.stages.ingest.overview import describe, storm_notices
 from stormscale.stages.ingest.scans import scan_archive
 from stormscale.stages.ingest.selection import Selection
 from stormscale.stages.ingest.sorting import sort_files
@@ -30,13 +30,15 @@ VERSION = 2
 class Archive:
     """The storms' stores, all on one grid, and reasons by storm or by file for what is not in them.
 
-    A storm that is waiting or set aside keeps any store that it had. `overview` holds `storms.parquet`.
+    A storm that is waiting or set aside keeps any store that it had. `overview` holds `storms.parquet`, and
+    `files` are the storms' wrfout files that are still there.
     """
 
     stores: dict[str, Result]
     set_aside: dict[str, str]
     waiting: dict[str, str]
     overview: Result
+    files: dict[str, list[str]]
 
 
 def run(job: Job, study: Result) -> Archive:
@@ -63,13 +65,12 @@ def run(job: Job, study: Result) -> Archive:
         for name, reason in reasons.items():
             log.warning("%s %s", label, about(name, reason))
     stores = dict(sorted(selection.stores.items()))
-    ingredients = VERSION, study.key, [store.key for store in stores.values()], selection.notices
-    step = Step(
-        Key("archive", "overview", fingerprint(*ingredients)), compare, (stores, study, selection.notices)
+    key = Key(
+        "archive", "overview", fingerprint(VERSION, [one.key for one in stores.values()], selection.notices)
     )
-    return Archive(
-        stores, selection.set_aside, selection.waiting, *job.make("Comparing with the tracks", [step])
-    )
+    (overview,) = job.make("overview", [Step(key, describe, (stores, selection.notices))])
+    urls = {storm: [scan.file.url for scan in scans] for storm, scans in selection.sorting.scans.items()}
+    return Archive(stores, selection.set_aside, selection.waiting, overview, urls)
 
 
 def select_storms(

@@ -6,16 +6,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import dask.array as da
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 
 from stormscale import storage
 from stormscale.cluster.graphs import Scheduler
 from stormscale.errors import InputError
 from stormscale.geo.grid import Grid
-from stormscale.readers.wrf.centre import low_centres
 from stormscale.readers.wrf.netcdf import UnreachableError
 from stormscale.readers.wrf.plan import Plan, physics_differences
 from stormscale.readers.wrf.scan import Scan, file_name
@@ -55,12 +52,11 @@ def convert_storm(
     """Bad values are a result too, so that the same files are not read again night after night."""
     try:
         dataset = to_dataset(plan, variables).assign_attrs(stamp("store"))
-        compute = partial(scheduler.compute, _low_centres(dataset), optimize=False)
-        cells, _ = write_store(dataset, folder / STORE, compute)
+        compute = partial(scheduler.compute, optimize=False)
+        write_store(dataset, folder / STORE, compute)
     except InputError as error:
         storage.remove(folder.url)
         return {"problem": str(error), "passing": isinstance(error, UnreachableError), "made": time.time()}
-    centres = np.column_stack([plan.times, *plan.grid.position(*cells.T)]).round(3)
     return {
         "start": spell(plan.times[0]),
         "end": spell(plan.times[-1]),
@@ -71,22 +67,10 @@ def convert_storm(
         "grid": plan.grid.to_json(),
         "moving": plan.moving,
         "physics": Configuration.of_plan(plan).physics,
-        "centres": centres[np.isfinite(centres).all(axis=1)],
         "notices": plan.notices,
         "made": time.time(),
         **facts,
     }
-
-
-def _low_centres(dataset: xr.Dataset) -> Any:
-    """The cell (x, y) of WRF's storm in each frame, or NaN. It is found as the frames are written."""
-    if "surface_air_pressure" not in dataset or "surface_altitude" not in dataset:
-        return np.full((dataset.sizes["time"], 2), np.nan)
-    names = "surface_air_pressure", "surface_altitude", "air_temperature"
-    fields = [part for name in names if name in dataset for part in (dataset[name].data, dataset[name].dims)]
-    return da.blockwise(
-        low_centres, ("time", "axis"), *fields, new_axes={"axis": 2}, concatenate=True, meta=np.empty((0, 0))
-    )
 
 
 class Stored(NamedTuple):
