@@ -42,6 +42,16 @@ def hourly_reports(
     return observed
 
 
+def hourly_values(
+    reports: pd.DataFrame, times: pd.DatetimeIndex, stations: pd.Index, column: str
+) -> NDArray[np.float64]:
+    """One column on (time, station): the highest gust in the hour up to each time, or any other's latest."""
+    reports = reports.reindex(columns=["time", "station", column]).dropna().sort_values("time", kind="stable")
+    groups = reports.groupby([reports["time"].dt.ceil("h"), "station"])[column]
+    hourly = groups.max() if column == "wind_speed_of_gust" else groups.last()
+    return hourly.unstack().reindex(index=times, columns=stations).to_numpy(float)
+
+
 def hourly_frames(seconds: NDArray[np.int64]) -> pd.Series:
     """For each whole hour that a run has a frame for, the frame's index. `seconds` are Unix times."""
     hours = (seconds + 1800) // 3600 * 3600
