@@ -106,37 +106,25 @@ class Atlas:
     def map(
         self, title: str, values: NDArray[Any], scale: Scale, above: Sequence[Trace] = (), caption: str = ""
     ) -> Chart:
-        """`values` lie on the whole grid."""
-        bar = {
-            "orientation": "h",
-            "y": 0,
-            "yref": "container",
-            "yanchor": "bottom",
-            "thickness": 9,
-            "len": 0.9,
-        }
+        """`values` lie on the whole grid. Of several hours the first is shown, under a bar for all."""
+        meaning, bar = _colour_bar(scale, values)
         shading = {
             "type": "heatmap",
             "meta": "values",
             "x": self.columns,
             "y": self.rows,
-            "z": compact(self.thin(values), 3),
+            "z": compact(self.thin(values.reshape(-1, *self.grid.shape)[0]), 3),
             "zmin": scale.low,
             "zmax": scale.high,
             "zsmooth": "fast",
             "colorscale": colours.stops(scale.colours),
-            "colorbar": bar
-            | {
-                "outlinewidth": 0,
-                "ypad": 5,
-                "title": {"text": f"{scale.title} ({scale.unit})", "side": "top", "font": {"size": 12}},
-            },
+            "colorbar": bar,
             "hovertemplate": f"%{{z:.1f}} {scale.unit}<extra></extra>",
         }
         xaxis = _axis(self.basemap.x_ticks, self.columns)
         yaxis = _axis(self.basemap.y_ticks, self.rows) | {"scaleanchor": "x", "constraintoward": "top"}
-        layout = {"margin": {"l": 50, "r": 4, "t": 6, "b": 86}, "hoverdistance": 5}
-        return Chart(title, "", "", [shading, {"layer": "land"}, *above], caption, xaxis, yaxis, layout)
+        layout = {"meta": "map", "margin": {"l": 50, "r": 4, "t": 20, "b": 80}, "hoverdistance": 5}
+        return Chart(title, meaning, "", [shading, {"layer": "land"}, *above], caption, xaxis, yaxis, layout)
 
     @property
     def layers(self) -> list[tuple[str, list[Trace]]]:
@@ -191,6 +179,21 @@ class Atlas:
         return Chart(
             title, "Longitude (°E)", "Latitude (°N)", [{"layer": "domain"}, *tracks], "", xaxis, yaxis
         )
+
+
+def _colour_bar(scale: Scale, values: NDArray[Any]) -> tuple[str, dict[str, Any]]:
+    """Its title and its look. An end that the values pass is marked, and the title says how far they go."""
+    title = f"{scale.title} ({scale.unit})"
+    bar = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom", "ypad": 5, "len": 0.9}
+    bar |= {"thickness": 9, "outlinewidth": 0}
+    lowest, highest = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+    signs = "≤" if lowest < scale.low else "", "", "≥" if highest > scale.high else ""
+    if any(signs):
+        ticks = np.linspace(scale.low, scale.high, 3)
+        texts = [f"{sign}{tick:g}".replace("-", "−") for sign, tick in zip(signs, ticks, strict=True)]
+        bar |= {"tickvals": ticks, "ticktext": texts}
+        title += f": {lowest:.1f} to {highest:.1f}".replace("-", "−")
+    return title, bar
 
 
 def _axis(ticks: dict[float, str], cells: NDArray[np.intp]) -> dict[str, Any]:

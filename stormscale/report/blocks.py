@@ -128,7 +128,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Answer:
-    """A card of the first screen. `bars` are values by model, where less is better, written with `format`."""
+    """A card of the first screen. `bars` are values by model, where less is better, written with `format`.
+
+    The `verdict` says how far to trust it, and `cautions` why not further.
+    """
 
     question: str
     headline: str
@@ -138,6 +141,8 @@ class Answer:
     bars: Mapping[str, float] = field(default_factory=dict)
     format: str = ""
     facts: Sequence[tuple[str, str]] = ()
+    verdict: str = ""
+    cautions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -69,14 +69,16 @@ def line(name: str, x: ArrayLike, y: ArrayLike, /, *, width: float = 1.8, **opti
 
 
 def band(name: str, x: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> list[Trace]:
-    """The area between two bounds, broken where they are missing."""
+    """The area between two bounds, broken where they are missing, and an unseen line for hovering."""
     places, low, high = compact(x, 5), compact(lower), compact(upper)
     known = np.flatnonzero(np.isfinite(low + high))
     spells = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
     xs = [value for at in spells for value in (*places[at].tolist(), *places[at[::-1]].tolist(), None)]
     ys = [value for at in spells for value in (*low[at].tolist(), *high[at[::-1]].tolist(), None)]
     fill = {"fill": "toself", "fillcolor": f"{style(name).colour}2b", "hoverinfo": "skip"}
-    return [{"legendgroup": name, "x": xs, "y": ys, "mode": "none"} | fill] if len(known) else []
+    hover = {"customdata": low, "hovertemplate": "%{customdata:.1f} to %{y:.1f}"}
+    bounds = line(name, x, upper, width=0, name=f"{style(name).label}, interval", **hover)
+    return [{"legendgroup": name, "x": xs, "y": ys, "mode": "none"} | fill, bounds] if len(known) else []
 
 
 def bars(name: str, x: ArrayLike, y: ArrayLike) -> Trace:
@@ -109,7 +111,7 @@ def over_time(title: str, traces: Sequence[Trace], clock: str = "UTC", y: str = 
         y,
         traces,
         xaxis={"type": "date", "tickangle": 0, "hoverformat": "%Y-%m-%d %H:%M"},
-        yaxis={"hoverformat": ".2f"},
+        yaxis={"hoverformat": ".1f"},
         layout={"hovermode": "x unified"},
     )
 

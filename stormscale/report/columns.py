@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from stormscale.features.cases import STATION_ATTRIBUTES
+from stormscale.report.colours import label
 
 # Heading, unit and number format. Any other column is headed by its own name.
 COLUMNS = {
-    "n": ("n", "", ",.0f"),
+    "n": ("Values", "", ",.0f"),
     "mae": ("MAE", "m/s", ".2f"),
     "rmse": ("RMSE", "m/s", ".2f"),
     "bias": ("Bias", "m/s", "+.2f"),
@@ -44,8 +45,8 @@ COLUMNS = {
     **{name: (name.replace("_", " ").capitalize(), "", ".0%") for name in STATION_ATTRIBUTES},
     "horizon": ("Horizon", "steps", "g"),
     "skill": ("Skill", "", "+.1%"),
-    "mae_over_persistence": ("MAE / persistence's", "", ".3f"),
-    "mae_over_arima": ("MAE / arima's", "", ".3f"),
+    "mae_over_persistence": ("MAE / Persistence's", "", ".3f"),
+    "mae_over_arima": ("MAE / ARIMA's", "", ".3f"),
     "observed": ("Measured", "m/s", ".2f"),
     "forecast": ("Forecast", "m/s", ".2f"),
     "error": ("Error", "m/s", "+.2f"),
@@ -84,6 +85,7 @@ COLUMNS = {
     "jarque_bera_p": ("Jarque–Bera", "p-value", ".3f"),
 }
 
+LABELLED = ("model", "track", "split")
 BOUNDS = ("_lower", "_upper")
 MISSING = "–"
 
@@ -114,7 +116,7 @@ def cells(table: pd.DataFrame) -> dict[Name, list[Cell]]:
         if str(name).endswith(BOUNDS):
             continue
         form = COLUMNS.get(name[0] if isinstance(name, tuple) else name, ("", "", ""))[2]
-        texts = [_write(value, form) for value in table[name]]
+        texts = [_write(label(value) if name in LABELLED else value, form) for value in table[name]]
         intervals = [""] * len(table)
         if f"{name}{BOUNDS[0]}" in table:
             pairs = zip(*(table[f"{name}{bound}"] for bound in BOUNDS), strict=True)
@@ -141,7 +143,8 @@ def _write(value: Any, form: str) -> str:
 def across(table: pd.DataFrame, rows: list[str], column: str, measure: str) -> pd.DataFrame:
     """One measure, with a column for each value of `column`. Rows and columns keep their order."""
     wide = table.pivot_table(measure, rows, column, sort=False, observed=True)
-    wide.columns = pd.Index([(measure, str(label)) for label in wide.columns], tupleize_cols=False)
+    headings = map(label if column in LABELLED else str, wide.columns)
+    wide.columns = pd.Index([(measure, text) for text in headings], tupleize_cols=False)
     return wide.reset_index()
 
 

@@ -6,9 +6,11 @@ import pandas as pd
 from stormscale.report import records
 from stormscale.report.blocks import Answer, Figure, Part, Section, Table, Tables, count
 from stormscale.report.charts import Chart, guide, line
+from stormscale.report.colours import description, label
 from stormscale.report.columns import across
 
 SERIES = ["record", "quantity"]
+ENOUGH_RECORDS, LEAST_COVERAGE = 3, 0.8
 
 # Frozen networks can err many times as much as the rest, which a linear axis would press into one line.
 LOGARITHMIC = {"type": "log", "tickvals": [50, 70, 100, 150, 200, 300, 500, 1000, 2000, 5000]}
@@ -36,30 +38,42 @@ def _answer(tables: Tables, ratios: pd.Series, best: str) -> Answer:
     cases, better, worse = (int(own[name].sum()) for name in ("series", "better", "worse"))
     ratio = ratios.get(best, 1.0)
     if ratio >= 1:
-        headline, unit = "persistence", "was not beaten"
-        text = "On average no model that ran did better than repeating the last measurement."
+        best, remark = "persistence", "was not beaten"
+        text = "On average no model did better than repeating the last measurement."
     else:
-        headline = best
-        unit = "has the lowest error" if better > worse else "leads, but not clearly"
+        remark = "has the smallest error" if better > worse else "leads, but not clearly"
         text = (
-            f"Its MAE is {1 - ratio:.1%} below that of repeating the last measurement. Of {cases} cases "
-            f"(series × horizon) it is clearly better than that in {better} and clearly worse in {worse}."
+            f"{description(best)} Its mean error is {1 - ratio:.1%} smaller than if you just repeat the last "
+            f"measurement. Of {count(cases, 'test')}, one for each series and time ahead, it clearly won "
+            f"{better} and clearly lost {worse}."
         )
         if len(ratios) > 1 and ratios.iloc[1] < 1.01 * ratio:
-            text += f" `{ratios.index[1]}` is within 1% of it."
+            text += f" {label(ratios.index[1])} is within 1% of it."
     coverage = tables["coverage"][tables["coverage"].model == best]
-    peaks = tables["records"].peak_in_test
+    peaks, tested = tables["records"].peak_in_test, tables["records"].record.nunique()
     shares = {
-        f"of measurements fell inside the 90% intervals of `{best}`": coverage.coverage.mean(),
-        "did so in the windiest tenth of its forecasts": coverage.coverage_windiest.mean(),
+        "of the measurements were inside its 90% interval": coverage.coverage.mean(),
+        "the same, in the strongest tenth of its forecasts": coverage.coverage_windiest.mean(),
     }
     facts = [(f"{share:.0%}", meaning) for meaning, share in shares.items() if np.isfinite(share)]
-    caution = "" if peaks.all() else "; the others miss it"
-    facts.append((f"{peaks.sum()} of {len(peaks)}", f"test spans hold the storm's peak{caution}"))
-    measure = "MAE as a share of persistence's, geometric mean over series and horizons"
-    question = "Which forecast model should I trust?"
+    facts.append((f"{peaks.sum()} of {len(peaks)}", "series were tested on their strongest wind"))
+    checks = {
+        f"It was tested on only {count(tested, 'record')}.": tested < ENOUGH_RECORDS,
+        "Most tests miss the storm's peak.": peaks.mean() < 0.5,
+        "In strong wind its interval is too narrow.": coverage.coverage_windiest.mean() < LEAST_COVERAGE,
+    }
+    cautions = [caution for caution, holds in checks.items() if holds]
     return Answer(
-        question, headline, unit, text, measure, ratios.to_dict() | {"persistence": 1.0}, "{:.1%}", facts
+        question="Which model best forecasts the next minutes?",
+        headline=label(best),
+        remark=remark,
+        text=text,
+        measure="Mean error (MAE); shorter is better. Repeating the last measurement is 100%.",
+        bars=ratios.to_dict() | {"persistence": 1.0},
+        format="{:.1%}",
+        facts=facts,
+        verdict="Take this with care." if cautions else "This holds for records like these.",
+        cautions=cautions,
     )
 
 
@@ -69,9 +83,9 @@ def _by_horizon(tables: Tables) -> Figure:
     ends = [shares.horizon.min(), shares.horizon.max()]
     horizons = {"dtick": -(-ends[1] // 8)}
     panels = [
-        ("Error", "MAE (% of persistence's)", tables["ranking"], "mae_over_persistence", 100),
+        ("Error", "MAE (% of Persistence's)", tables["ranking"], "mae_over_persistence", 100),
         ("Coverage of the 90% interval", "Inside (%)", shares, "coverage", 90),
-        ("Coverage in the windiest tenth", "Inside (%)", shares, "coverage_windiest", 90),
+        ("Coverage in the strongest tenth", "Inside (%)", shares, "coverage_windiest", 90),
     ]
     charts = []
     for title, axis, table, column, reference in panels:

@@ -5,12 +5,13 @@ import tomllib
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
 
 from stormscale.report.blocks import Part, pack, pack_json
-from stormscale.report.colours import style
+from stormscale.report.colours import MODELS, label, style
 
 
 def render(parts: Sequence[Part], description: str = "", wording: str = "report") -> bytes:
@@ -22,9 +23,11 @@ def render(parts: Sequence[Part], description: str = "", wording: str = "report"
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    words = tomllib.loads((files("stormscale.report") / f"assets/{wording}.toml").read_text("utf-8"))
-    environment.globals |= {"wording": words, "style": style, "zip": zip, "type": type}
-    environment.filters["prose"] = _prose
+    words = _wording(wording)
+    environment.globals |= {"wording": words, "style": style, "label": label, "zip": zip, "type": type}
+    terms = {text: f"{meaning} Its name in commands is `{name}`." for name, (text, meaning) in MODELS.items()}
+    terms |= _wording("report")["terms"] | words.get("terms", {})
+    environment.filters |= {"prose": _prose, "glossary": lambda content: _glossary(content, terms)}
     content = {name: [one for part in parts for one in getattr(part, name) if one] for name in vars(Part())}
     page = environment.get_template("page.html").render(
         content,
@@ -34,6 +37,16 @@ def render(parts: Sequence[Part], description: str = "", wording: str = "report"
         version=version("stormscale"),
     )
     return page.encode()
+
+
+def _wording(name: str) -> dict[str, Any]:
+    return tomllib.loads((files("stormscale.report") / f"assets/{name}.toml").read_text("utf-8"))
+
+
+def _glossary(content: str, terms: dict[str, str]) -> dict[str, str]:
+    """The terms that the page uses."""
+    text = " ".join(re.sub(r"<[^>]*>", " ", content).lower().split())
+    return {term: terms[term] for term in terms if re.search(rf"\b{re.escape(term.lower())}s?(?!\w)", text)}
 
 
 def _prose(text: str) -> Markup:

@@ -66,9 +66,7 @@ def _storm(hours: pd.DataFrame, tests: pd.DataFrame) -> list[Block]:
 
 def _series(point: str, hours: pd.DataFrame) -> Chart:
     sources = list(hours.groupby("source", sort=False))
-    bands = [
-        band(name, rows.time, rows.lower, rows.upper)[0] for name, rows in sources if rows.lower.notna().any()
-    ]
+    bands = [trace for name, rows in sources for trace in band(name, rows.time, rows.lower, rows.upper)]
     lines = [line(name, rows.time, rows.speed) for name, rows in sources if rows.speed.notna().any()]
     return over_time(point, [*bands, *lines])
 
@@ -107,7 +105,7 @@ def _inputs(point: str, inputs: pd.DataFrame) -> Chart:
 def _sensitivity(sweeps: pd.DataFrame) -> Figure:
     charts = [_curve(PARAMETERS[name], trials) for name, trials in sweeps.groupby("parameter", sort=False)]
     note = "One parameter after another. The grid's networks take what did best over all points."
-    return Figure("Sensitivity of the DNN", charts, note)
+    return Figure("Sensitivity to the network's settings", charts, note)
 
 
 def _curve(parameter: str, trials: pd.DataFrame) -> Chart:

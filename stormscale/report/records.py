@@ -7,6 +7,7 @@ import pandas as pd
 
 from stormscale.report.blocks import Block, Choice, Figure, Section, Tables, count
 from stormscale.report.charts import Chart, band, bars, guide, histogram, line, over_time
+from stormscale.report.colours import label
 
 # Of each series, and of all series together, so that the page stays small.
 MOST_STEPS, MOST_SERIES, STEPS_IN_ALL = 1500, 40, 20_000
@@ -129,7 +130,7 @@ def _against_measurement(forecasts: pd.DataFrame, about: Any, best: str, clock: 
         visible = model in (best, "arima")
         traces.append(line(model, [], forecast[index], width=1.5, visible=visible, **regular))
     traces.append(line("measured", [], np.fmax.reduce(observed), width=1.5, **regular))
-    note = f"The band is the 90% interval of `{best}`. Click the legend to show or hide a model."
+    note = f"The band is the 90% interval of {label(best)}. Click the legend to show or hide a model."
     if len(axis) < length:
         tested = round((about.end - about.test_start) / step) + 1
         note += f" These are {len(axis):,} of the test span's {tested:,} steps, around its strongest wind."
@@ -140,7 +141,7 @@ def _error_distributions(forecasts: pd.DataFrame) -> Figure:
     errors, models = (forecasts.forecast - forecasts.observed).to_numpy(), forecasts.model.to_numpy()
     reach = _reach(errors)
     charts = [
-        histogram(model, model, "Forecast − measured", errors[models == model], reach)
+        histogram(label(model), model, "Forecast − measured", errors[models == model], reach)
         for model in pd.unique(models)
     ]
     note = "With mean, standard deviation and fitted normal curve."

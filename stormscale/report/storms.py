@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stormscale.report.atlas import Atlas, difference_scale, mark, stroke, wind_scale
+from stormscale.report.basemap import round_step
 from stormscale.report.blocks import Block, Choice, Figure
-from stormscale.report.charts import Chart, band, compact, line, over_time, spread
-from stormscale.report.colours import GREY, INK, RED
+from stormscale.report.charts import Chart, Trace, band, compact, line, over_time, spread
+from stormscale.report.colours import GREY, INK, RED, label
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -59,11 +60,9 @@ def _blocks(atlas: Atlas, model: str, fields: Arrays, tracks: pd.DataFrame, stor
 
 def _own(tracks: pd.DataFrame) -> pd.DataFrame:
     """The track of the storm that the run holds, or else the best track."""
-    return (
-        tracks.assign(lat=tracks.own_lat, lon=tracks.own_lon).dropna(subset="lat")
-        if "own_lat" in tracks
-        else tracks
-    )
+    if "own_lat" not in tracks or tracks.own_lat.isna().all():
+        return tracks
+    return tracks.assign(lat=tracks.own_lat, lon=tracks.own_lon).dropna(subset="lat")
 
 
 def _paths(atlas: Atlas, tracks: pd.DataFrame) -> list[Any]:
@@ -80,10 +79,9 @@ def _comparison(
 ) -> list[Chart]:
     """Three maps. Of arrays with a time axis they show the first hour, on scales that suit all hours."""
     speeds, differences = wind_scale(wrf, field), difference_scale("Surrogate − WRF", field - wrf)
-    wrf, field = (values.reshape(-1, *atlas.grid.shape)[0] for values in (wrf, field))
     return [
         atlas.map("WRF", wrf, speeds, above),
-        atlas.map("Surrogate", field, speeds, above, model),
+        atlas.map("Surrogate", field, speeds, above, label(model)),
         atlas.map("Difference", field - wrf, differences, above, "red where the surrogate is higher"),
     ]
 
@@ -98,9 +96,10 @@ def _hourly(atlas: Atlas, model: str, fields: Arrays, track: pd.DataFrame, skipp
     above.append(mark("cell", "square", 12, "#ffffff40", "#00b8d9"))
     sources = {"wrf": "wrf", "model": "speed", "lower": "lower", "upper": "upper"}
     speeds = {name: atlas.thin(fields[source]).astype(float).round(1) for name, source in sources.items()}
+    arrows, key = _arrows(atlas, fields)
     hours = {
         **speeds,
-        **_arrows(atlas, fields),
+        **arrows,
         "times": compact(times),
         "labels": list(times.strftime("%Y-%m-%d %H:%M UTC")),
         "start": fields["wrf"].mean(axis=(1, 2)).argmax(),
@@ -116,16 +115,13 @@ def _hourly(atlas: Atlas, model: str, fields: Arrays, track: pd.DataFrame, skipp
         stroke(atlas.eastings(centre.lon), centre.lat, RED, 2),
         eye,
     ]
-    charts = [
-        *_comparison(atlas, model, fields["wrf"], fields["speed"], above),
-        _series(model, times),
-        atlas.region("Track and domain", tracks, 4),
-    ]
-    note = (
-        "Click a map to see that cell's series. The dashed line is the best track, and a solid one follows "
-    )
-    note += f"WRF's own storm.{atlas.key}{skipped}"
-    return Figure("Hour by hour", charts, note, "storm", hours)
+    maps = _comparison(atlas, model, fields["wrf"], fields["speed"], above)
+    maps[:2] = [replace(chart, layout=chart.layout | {"annotations": key}) for chart in maps[:2]]
+    charts = [*maps, _series(model, times), atlas.region("Track, and the area of the maps", tracks, 4)]
+    note = "Choose a place on a map to see its wind over time, with the surrogate's 90% interval. "
+    note += "The dashed line is the best track."
+    note += "" if _own(track) is track else " The solid one follows WRF's own storm."
+    return Figure("Hour by hour", charts, f"{note}{atlas.key}{skipped}", "storm", hours)
 
 
 def _first_cell(atlas: Atlas, peak: NDArray[Any]) -> NDArray[np.intp]:
@@ -138,28 +134,36 @@ def _first_cell(atlas: Atlas, peak: NDArray[Any]) -> NDArray[np.intp]:
 
 def _series(model: str, times: pd.DatetimeIndex) -> Chart:
     blank = np.zeros(len(times))
-    (interval,) = band(model, times, blank, blank)
+    interval, bounds = band(model, times, blank, blank)
     traces = [
         interval | {"meta": "interval"},
+        bounds | {"meta": "bounds"},
         line("wrf", times, blank, meta="wrf", width=2),
         line(model, times, blank, meta="model", width=2),
     ]
-    chart = over_time("Wind at the marked cell, with the 90% interval", traces)
+    chart = over_time("Wind at the marked cell", traces)
     now = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": INK, "width": 1}}
     now |= dict.fromkeys(("x0", "x1"), compact(times)[0])
     return replace(chart, layout=chart.layout | {"shapes": [now]})
 
 
-def _arrows(atlas: Atlas, fields: Arrays) -> Arrays:
-    """`places` on (arrow, 2), and vectors on (time, arrow, 2), in cells. Length grows as √speed."""
-    spacing = -(-max(atlas.grid.shape) // ARROWS_ACROSS)
-    sparse = slice(spacing // 2, None, spacing)
+def _arrows(atlas: Atlas, fields: Arrays) -> tuple[Arrays, list[Trace]]:
+    """`places` on (arrow, 2), vectors on (time, arrow, 2) in cells, and their key. Length grows as √speed."""
+    spacing, strongest = -(-max(atlas.grid.shape) // ARROWS_ACROSS), fields["wrf"].max() + 0.1
+    sparse, unit = slice(spacing // 2, None, spacing), 0.8 * spacing / np.sqrt(strongest)
     rows, columns = np.indices(atlas.grid.shape)[:, sparse, sparse].reshape(2, -1)
     to_grid = np.exp(-1j * atlas.grid.angle[rows, columns])
     arrows = {"places": np.stack([columns, rows], axis=-1)}
     for name, prefix in ("wrf", "wrf_"), ("model", ""):
         eastward, northward = (fields[prefix + part][:, rows, columns] for part in ("eastward", "northward"))
         wind = np.nan_to_num(eastward + 1j * northward)
-        vectors = wind * to_grid * 0.8 * spacing / np.sqrt((np.abs(wind) + 0.1) * (fields["wrf"].max() + 0.1))
+        vectors = wind * to_grid * unit / np.sqrt(np.abs(wind) + 0.1)
         arrows[f"{name}_arrows"] = np.stack([vectors.real, vectors.imag], axis=-1).round(2)
-    return arrows
+    speeds = round_step(strongest / 8) * np.array([1, 4])
+    tails = atlas.grid.shape[1] * np.array([0.45, 0.85])
+    pen = {"arrowwidth": 1, "arrowhead": 3, "arrowcolor": INK, "font": {"size": 11}, "xanchor": "right"}
+    pen |= {"axref": "x", "yref": "paper", "y": 1, "yshift": 10, "ay": 0}
+    return arrows, [
+        pen | {"text": f"{speed:g} m/s", "ax": tail, "x": tail + unit * np.sqrt(speed)}
+        for speed, tail in zip(speeds, tails, strict=True)
+    ]

@@ -49,7 +49,7 @@ def _overview(storms: pd.DataFrame, tracks: pd.DataFrame, atlas: Atlas) -> Figur
         Chart("Size and strength", "Largest gale radius (km)", "Highest wind (m/s)", dots),
         atlas.map("Terrain and stations", atlas.domain.terrain_m, terrain_scale(atlas.domain.terrain_m)),
     ]
-    return Figure("The study", charts, "Point at a track, a dot or a station for its name.", "map")
+    return Figure("The study", charts, "Point at or tap a track, a dot or a station for its name.", "map")
 
 
 def _against_stations(pairs: pd.DataFrame, verification: pd.DataFrame) -> Figure:

@@ -9,6 +9,7 @@ from stormscale.report import points
 from stormscale.report.atlas import Atlas, difference_scale, error_scale
 from stormscale.report.blocks import Answer, Block, Choice, Figure, Part, Section, Table, Tables, count
 from stormscale.report.charts import grouped_bars
+from stormscale.report.colours import label
 from stormscale.report.columns import heading, with_bounds
 from stormscale.report.storms import to_grid
 
@@ -16,11 +17,12 @@ from stormscale.report.storms import to_grid
 SPLITS = ["test", "gate", "validation", "training"]
 
 ROLES = {
-    "test": "that took no part in training, tuning or calibration",
-    "gate": "that were not trained on, but decide what is published",
-    "validation": "that served to tune and calibrate it, so new storms may score worse",
+    "test": "that it had never seen",
+    "gate": "that it did not learn from, but that decide what is published",
+    "validation": "that served to tune it",
 }
-MOST_STORMS = 24
+MOST_STORMS, ENOUGH_STORMS = 24, 5
+LEAST_COVERAGE, MOST_BIAS_PERCENT = 0.85, 10
 
 
 def describe(tables: Tables, models: Sequence[str], atlas: Atlas, storms: Choice) -> Part:
@@ -35,7 +37,7 @@ def describe(tables: Tables, models: Sequence[str], atlas: Atlas, storms: Choice
     telling, withheld = _telling(scores), _telling(withheld)
     blocks = [
         *_against_wrf(scores, models[0]),
-        _by_storm(each, telling),
+        _by_storm(each, telling, models[0]),
         *_error_maps(cells[cells.split == telling.split.iloc[0]], atlas),
         *_against_stations(tables["withheld_scores"], withheld),
         Table("storm_scores", each, each[each.main].drop(columns=["main", "finite"])),
@@ -65,20 +67,19 @@ def _answer(scores: pd.DataFrame, withheld: pd.DataFrame, default: str) -> Answe
     whole = scores[scores.main].set_index("model").sort_values("rmse")
     own = whole.loc[default]
     text = (
-        f"The error of `{default}` against WRF's grid-scale wind at 10 m, over the grid and every hour of "
-        f"{count(int(own.storms), f'{own.split} storm')} {ROLES[own.split]}."
+        "The surrogate turns a storm's track into the wind that the slow weather model WRF would give. "
+        f"It was compared with WRF on {count(int(own.storms), f'{own.split} storm')} {ROLES[own.split]}."
     )
     if own.track == "own":
-        best = scores.rmse[
-            (scores.model == default) & (scores.track == "best") & (scores.stations == "none")
-        ].item()
+        best = scores[(scores.model == default) & (scores.track == "best")].set_index("stations").rmse
         text += (
-            f" It was given each run's own storm. Given the best track instead, its error is {best:.2f} m/s."
+            " It was given the track of WRF's own storm. The best track differs from that, and with it the "
+            f"error is {best[own.stations]:.2f} m/s."
         )
     figures = {
-        "of WRF's values fell inside the 90% interval": (own.coverage, "{:.0%}"),
-        "mean bias of a storm's peak wind at a cell": (own.peak_bias_percent, "{:+.1f}%"),
-        "the same where WRF's peak is above 30 m/s": (own.strong_peak_bias_percent, "{:+.1f}%"),
+        "of WRF's winds were inside its 90% interval": (own.coverage, "{:.0%}"),
+        "mean error (bias) of a storm's peak wind": (own.peak_bias_percent, "{:+.1f}%"),
+        "the same, for peaks above 30 m/s": (own.strong_peak_bias_percent, "{:+.1f}%"),
     }
     facts = [
         (form.format(value).replace("-", "−"), what)
@@ -91,18 +92,34 @@ def _answer(scores: pd.DataFrame, withheld: pd.DataFrame, default: str) -> Answe
         else {}
     )
     if default in errors:
-        meaning = f"RMSE at withheld stations in {withheld.split.iloc[0]} storms; WRF has {errors['wrf']:.2f}"
+        meaning = f"typical error at weather stations, where WRF's own is {errors['wrf']:.2f} m/s"
         facts.append((f"{errors[default]:.2f} m/s", meaning))
+    cautions = _cautions(own, default, str(whole.index[0]))
     return Answer(
-        question="How good is this surrogate?",
+        question="Can I trust the surrogate?",
         headline=f"{own.rmse:.2f} m/s",
-        remark="RMSE against WRF",
+        remark="typical error (RMSE) against WRF",
         text=text,
-        measure="RMSE of each model on the same storms",
+        measure=f"Typical error; shorter is better. The surrogate is “{label(default)}”.",
         bars=whole.rmse.dropna().to_dict(),
         format="{:.2f} m/s",
         facts=facts,
+        verdict="Only with care." if cautions else "Yes, as a stand-in for WRF in storms like these.",
+        cautions=cautions,
     )
+
+
+def _cautions(own: pd.Series, default: str, best: str) -> list[str]:
+    bias = max(own[["peak_bias_percent", "strong_peak_bias_percent"]].fillna(0), key=abs)
+    checks = {
+        "There is no test storm, so new storms may score worse.": own.split != "test",
+        f"It was scored on only {count(int(own.storms), 'storm')}.": own.storms < ENOUGH_STORMS,
+        f"“{label(best)}” has a smaller error.": best != default,
+        "Its 90% interval is too narrow.": own.coverage < LEAST_COVERAGE,
+        f"Its peaks can be {abs(bias):.0f}% too {'low' if bias < 0 else 'high'}.": abs(bias)
+        > MOST_BIAS_PERCENT,
+    }
+    return [caution for caution, holds in checks.items() if holds]
 
 
 def _against_wrf(scores: pd.DataFrame, default: str) -> list[Block]:
@@ -121,7 +138,7 @@ def _against_wrf(scores: pd.DataFrame, default: str) -> list[Block]:
     ]
 
 
-def _by_storm(each: pd.DataFrame, telling: pd.DataFrame) -> Figure:
+def _by_storm(each: pd.DataFrame, telling: pd.DataFrame, default: str) -> Figure:
     unseen = each[each.main & (each.split != "training")]
     unseen = unseen[unseen.storm.isin(unseen.storm.unique()[:MOST_STORMS])]
     title = f"Stations that report, on the best tracks of the {telling.split.iloc[0]} storms"
@@ -129,6 +146,10 @@ def _by_storm(each: pd.DataFrame, telling: pd.DataFrame) -> Figure:
         grouped_bars("Storms that were not trained on", unseen, "storm", "rmse"),
         grouped_bars(title, telling[telling.track == "best"], "stations", "rmse"),
     ]
+    if (unseen.track[unseen.model == default] == "own").any():
+        own = each[(each.model == default) & (each.stations == "none") & each.storm.isin(unseen.storm)]
+        title = "The surrogate's own error, and its error with the best track"
+        charts.append(grouped_bars(title, own.assign(model=own.track), "storm", "rmse"))
     return Figure("Storm by storm, and as stations fail", charts, "Error against WRF.", "wide")
 
 
@@ -139,10 +160,12 @@ def _error_maps(cells: pd.DataFrame, atlas: Atlas) -> list[Block]:
     figures = {}
     for measure, scale in scales.items():
         maps = [
-            atlas.map(model, to_grid(rows[measure].to_numpy().reshape(rows.y.nunique(), -1), atlas), scale)
+            atlas.map(
+                label(model), to_grid(rows[measure].to_numpy().reshape(rows.y.nunique(), -1), atlas), scale
+            )
             for model, rows in models
         ]
-        figures[heading(measure)[0]] = [Figure("Where the surrogates err", maps, note, "map")]
+        figures[heading(measure)[0]] = [Figure("Where the errors are", maps, note, "map")]
     return [Choice("Measure", figures)]
 
 

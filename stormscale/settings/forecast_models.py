@@ -42,6 +42,19 @@ MODELS = {
 }
 DEFAULT_MODELS = tuple(name for name, model in MODELS.items() if not model.library)
 
+# What pages call each model, and say of it.
+LABELS = {
+    "arima": ("ARIMA", "A linear model of the wind's recent changes, and of its own recent errors."),
+    "bpnn": ("BPNN", "A back-propagation neural network: a plain network fed the last few measurements."),
+    "lstm": ("LSTM", "Long short-term memory: a neural network that reads the measurements in order."),
+    "gru": ("GRU", "Gated recurrent unit: a simpler network of the same kind as the LSTM."),
+    "svr": ("SVR", "Support vector regression: a smooth function of the last few measurements."),
+    "persistence": ("Persistence", "It repeats the last measurement. A useful model must do better."),
+    "blend": ("Adaptive blend", "A mix of simple forecasts, weighted by how well each has done lately."),
+    "arima-statsmodels": ("ARIMA (statsmodels)", "ARIMA as the statsmodels library computes it."),
+    "svr-sklearn": ("SVR (scikit-learn)", "SVR as the scikit-learn library computes it."),
+}
+
 
 def load_regressor(model: Any) -> Any:
     """A scikit-learn regressor, from an import path, its class or itself. Nothing else is ever called."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from stormscale.stages.ingest.stage import Archive
     from stormscale.stages.train.stage import Training
 
-VERSION = 2
+VERSION = 3
 PAGE = "report.html"
 
 
@@ -76,7 +76,6 @@ def _build(folder: Folder, sources: dict[str, Result], status: Status) -> None:
 
 
 def _page(sources: dict[str, Result], status: Status) -> bytes:
-
     study, benchmark = (_tables(sources.get(name)) for name in ("study", "forecasts"))
     parts = list(_grid_parts(sources, study)) if study else []
     if benchmark:
@@ -86,7 +85,6 @@ def _page(sources: dict[str, Result], status: Status) -> bytes:
 
 
 def _grid_parts(sources: dict[str, Result], tables: dict[str, pd.DataFrame]) -> Iterator[Part]:
-
     atlas = Atlas(load_domain(sources["domain"]), load_grid(sources["domain"]))
     if scored := sources.get("surrogate"):
         tracks = tables["tracks"].set_index("time").tz_localize(None).groupby("storm")

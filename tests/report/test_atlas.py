@@ -10,7 +10,7 @@ from stormscale.features.cases import Domain
 from stormscale.geo.grid import Grid
 from stormscale.geo.projections import Lambert, Mercator
 from stormscale.report import storms
-from stormscale.report.atlas import Atlas
+from stormscale.report.atlas import Atlas, difference_scale
 from stormscale.report.blocks import Part, Section
 from stormscale.report.maps import draw_prediction
 from stormscale.report.page import render
@@ -46,17 +46,36 @@ def test_the_coast_and_the_degrees_lie_where_they_belong_across_the_date_line():
 
 def test_arrows_point_east_on_a_turned_grid():
     atlas = island(20, Lambert((30, 60), 100, 45), x0=2e6)
-    hours = storms.choice(atlas, ["a"], lambda _: (westerly(atlas), TRACK)).options["a"][0].hours
+    hours = storms.choice(atlas, "mine", ["a"], lambda _: (westerly(atlas), TRACK)).options["a"][0].hours
     tails = hours["places"].T
     lat, lon = atlas.grid.position(*tails)
     tip_lat, tip_lon = atlas.grid.position(*(tails + hours["wrf_arrows"][0].T))
     assert (np.abs(tip_lat - lat) < 0.03 * (tip_lon - lon)).all()
 
 
+def test_the_centre_follows_the_runs_own_storm_and_both_tracks_are_drawn():
+    atlas = island(21)
+    track = TRACK.assign(own_lat=TRACK.lat, own_lon=180.0)
+    hourly, footprint = storms.choice(atlas, "mine", ["a"], lambda _: (westerly(atlas), track)).options["a"]
+    assert hourly.hours["centre"]["x"] == pytest.approx(10, abs=0.01)
+    columns = {trace["line"]["dash"]: trace["x"][0] for trace in footprint.charts[0].traces[2:]}
+    assert columns == pytest.approx({"dash": 7.5, "solid": 10}, abs=0.01)
+
+
+def test_a_colour_bar_marks_the_end_that_any_hour_passes():
+    hours = np.full((9, 20, 20), 9.5)
+    hours[5, 3, 3] = -27.8
+    chart = island(20).map("", hours, difference_scale("Error", hours))
+    assert chart.traces[0]["colorbar"]["ticktext"] == ["≤−10", "0", "10"]
+    assert chart.x == "Error (m/s): −27.8 to 9.5"
+
+
 def test_the_page_stays_small_with_many_storms_on_a_large_grid():
     atlas = island(100)
     fields = westerly(atlas)
-    maps = storms.choice(atlas, [f"storm-{number}" for number in range(50)], lambda _: (fields, TRACK))
+    maps = storms.choice(
+        atlas, "mine", [f"storm-{number}" for number in range(50)], lambda _: (fields, TRACK)
+    )
     page = render([Part(sections=[Section("maps", [maps])], layers=atlas.layers)])
     assert len(page) < 10e6
     assert b"The last 48 of 50" in page

@@ -25,7 +25,7 @@ def test_a_table_that_is_cut_says_so():
 
 
 def test_a_band_does_not_bridge_a_gap():
-    (area,) = band("blend", [1, 2, 3, 4], [1, 2, np.nan, 4], [5, 6, np.nan, 8])
+    area, _ = band("blend", [1, 2, 3, 4], [1, 2, np.nan, 4], [5, 6, np.nan, 8])
     assert area["y"] == [1, 2, 6, 5, None, 4, 8, None]
 
 

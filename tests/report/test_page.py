@@ -1,5 +1,6 @@
 """The page of a small but whole run, in a browser."""
 
+import re
 import shutil
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import xarray as xr
 from playwright.sync_api import expect
 
+from stormscale.settings.forecast_models import LABELS
 from stormscale.settings.pipeline import load_pipeline
 from stormscale.stages.chain import run_chain
 from stormscale.workspace.runs import RunRecord
@@ -25,7 +27,9 @@ def report(tmp_path_factory, job_for):
     splits = "validation_years = [2037]\ntest_years = [2038]"
     study = Study(tmp_path_factory.mktemp("report"), storms, storms=splits, more=BENCHMARK)
     for path in study.pipeline, study.folder / "stations.csv":
-        path.write_text(path.read_text().replace("Taipei", STATION))
+        path.write_text(
+            path.read_text().replace("Taipei", STATION).replace("sweep_values = 1", "sweep_values = 2")
+        )
     (study.folder / "records").mkdir()
     shutil.move(study.folder / "record.csv", study.folder / f"records/{RECORD}.csv")
     pipeline = load_pipeline(study.pipeline)
@@ -51,36 +55,38 @@ def trace(chart, role):
     return chart.evaluate("(plot, role) => plot.data.find((trace) => trace.meta === role)", role)
 
 
+def ranges(figure):
+    return figure.locator(".chart").evaluate_all(
+        "(all) => all.slice(0, 3).map((map) => map.layout.xaxis.range)"
+    )
+
+
 def download(page, name):
     with page.expect_download() as started:
         page.locator(f"a[download='{name}.csv'][href]").click()
     return pd.read_csv(started.value.path())
 
 
-def test_every_figure_is_drawn_and_names_stay_text(report, visit):
+def test_printing_draws_every_figure_and_names_stay_text(report, visit):
     page = visit(report)
-    for figure in page.locator("figure:visible").all():
-        expect(drawn(figure).locator(".chart:not(:has(.main-svg))")).to_have_count(0)
+    page.wait_for_selector("a[download][href]")
+    assert page.locator(".drawn").count() < 3
+    page.pdf()
+    expect(page.locator(".chart:visible:not(:has(.main-svg))")).to_have_count(0)
     titles = " | ".join(page.locator("h3:visible").all_text_contents())
     for title in (
-        *("Hour by hour", "Peak-wind footprint", "Where the surrogates err", "Storm characteristics"),
-        *(
-            "WRF against the stations",
-            "Inputs selected",
-            "Sensitivity",
-            "DNN against WRF",
-            "with observations",
-        ),
-        *(
-            "ACF and PACF",
-            "Residuals",
-            "Forecast against",
-            "Error distributions",
-            "by horizon",
-            "across storms",
-        ),
+        *("Hour by hour", "Peak-wind footprint", "Where the errors are", "Storm characteristics"),
+        *("WRF against the stations", "Inputs selected", "Sensitivity", "models against WRF"),
+        *("with observations", "ACF and PACF", "Residuals", "Forecast against", "Error distributions"),
+        *("by horizon", "across storms"),
     ):
         assert title in titles
+    shown = page.locator(".legend button, .bars span, .headline, th, td, h4").all_text_contents()
+    assert not {"field", "point-dnn", "blend", "wrf"} & {text.strip() for text in shown}
+    terms = set(page.locator("#glossary dt").all_text_contents())
+    assert {"RMSE", "WRF", "Adaptive blend", "Wind-field network"} <= terms
+    assert "LSTM" not in terms
+    assert str(report.parents[1]) not in download(page, "records").to_csv()
     assert page.locator("#named").count() == 0
     assert STATION in page.locator("td").all_text_contents()
     assert STATION in page.locator(".xtick text").all_text_contents()
@@ -104,15 +110,17 @@ def test_the_first_screen_answers_with_the_scores_of_the_tables(report, visit):
     surrogate, forecast = page.locator(".answer").all()
     for card in surrogate, forecast:
         expect(card).to_be_in_viewport(ratio=1)
-    scores = download(page, "surrogate_scores").set_index(["split", "model", "stations"])
-    expect(surrogate.locator(".headline")).to_contain_text(f"{scores.rmse['test', 'field', 'all']:.2f} m/s")
+    scores = download(page, "surrogate_scores").query("main").set_index(["split", "model"])
+    expect(surrogate.locator(".headline")).to_contain_text(f"{scores.rmse['test', 'field']:.2f} m/s")
     expect(surrogate).to_contain_text("2 test storms")
+    expect(surrogate.locator(".verdict")).to_contain_text("Only with care. It was scored on only 2 storms.")
     errors = download(page, "scores").groupby("model").mae.prod()
-    expect(forecast.locator(".headline")).to_contain_text(errors.idxmin())
+    expect(forecast.locator(".headline")).to_contain_text(LABELS[errors.idxmin()][0])
 
 
-def test_the_slider_shows_the_wind_of_its_hour(report, visit, wrf):
-    figure = drawn(visit(report).locator("figure.storm").first)
+def test_the_slider_shows_the_wind_of_its_hour_and_the_maps_zoom_together(report, visit, wrf):
+    page = visit(report)
+    figure = drawn(page.locator("figure.storm").first)
     for hour, label in (0, "2038-07-11 15:00 UTC"), (20, "2038-07-12 11:00 UTC"):
         figure.get_by_label("Time").fill(str(hour))
         expect(figure.locator("output")).to_have_text(label)
@@ -121,6 +129,13 @@ def test_the_slider_shows_the_wind_of_its_hour(report, visit, wrf):
         )
         np.testing.assert_allclose(truth, wrf[label], atol=0.051)
         np.testing.assert_allclose(difference, np.subtract(field, truth))
+    area = figure.locator(".nsewdrag").first
+    area.drag_to(area, source_position={"x": 50, "y": 50}, target_position={"x": 150, "y": 150}, force=True)
+    (west, east), *others = ranges(figure)
+    assert east - west < 20
+    np.testing.assert_allclose(others, [[west, east]] * 2)
+    area.dblclick(force=True)
+    np.testing.assert_allclose(ranges(figure), [[-0.5, 41.5]] * 3)
     figure.get_by_text("Play").click()
     expect(figure.locator("output")).not_to_have_text(label)
 
@@ -129,18 +144,31 @@ def test_the_slider_shows_the_wind_of_its_hour(report, visit, wrf):
 def test_a_click_shows_that_cells_series_with_its_interval(report, visit, wrf, phone):
     page = visit(report, 390 if phone else 1366, has_touch=phone, is_mobile=phone)
     figure = drawn(page.locator("figure.storm").first)
-    area = figure.locator(".nsewdrag").nth(1)
-    area.evaluate("(area) => area.scrollIntoView({block: 'center'})")
-    box, (rows, columns), (y, x) = area.bounding_box(), (45, 42), (12, 33)
-    place = box["x"] + box["width"] * (x + 0.5) / columns, box["y"] + box["height"] * (1 - (y + 0.5) / rows)
+    if phone:
+        figure.get_by_label("Surrogate").tap()
+    figure.locator(".clock").evaluate("(clock) => { clock.scrollIntoView(); scrollBy(0, -50); }")
+    area, series = figure.locator(".nsewdrag").nth(1), figure.locator(".chart").nth(3)
+    expect(series).to_be_in_viewport(ratio=1)
+    assert figure.get_by_label("Time").bounding_box()["width"] > 300
+    station = figure.locator(".chart").nth(1).locator(".trace:has(.point + .point) .point").last
+    box, mark, (rows, columns) = area.bounding_box(), station.bounding_box(), (45, 42)
+    place = mark["x"] + mark["width"] + 3, mark["y"] + mark["height"] / 2  # Just beside a station.
+    x = int(columns * (int(place[0]) - box["x"]) / box["width"])
+    y = int(rows * (1 - (int(place[1]) - box["y"]) / box["height"]))
     before = figure.locator("h4").nth(3).inner_text()
-    (page.touchscreen.tap if phone else page.mouse.click)(*place)
+    (page.touchscreen.tap if phone else page.mouse.click)(*map(int, place))
     expect(figure.locator("h4").nth(3)).not_to_have_text(before)
-    series = figure.locator(".chart").nth(3)
-    np.testing.assert_allclose(trace(series, "wrf")["y"], np.stack([*wrf.values()])[3:, y, x], atol=0.051)
+    truth = pd.Series({label: speed[y, x] for label, speed in wrf.items()})[3:]
+    np.testing.assert_allclose(trace(series, "wrf")["y"], truth, atol=0.051)
+    assert area.bounding_box()["width"] == box["width"]
+    np.testing.assert_allclose(ranges(figure), [[-0.5, 41.5]] * 3)
+    figure.get_by_role("button", name="Peak").click()
+    assert truth[figure.locator("output").inner_text()] == pytest.approx(truth.max(), abs=0.1)
     lower, upper = np.split(np.array(trace(series, "interval")["y"]), 2)
-    assert (lower <= trace(series, "field")["y"]).all()
-    assert (upper[::-1] > trace(series, "field")["y"]).all()
+    assert (lower <= trace(series, "model")["y"]).all()
+    assert (upper[::-1] > trace(series, "model")["y"]).all()
+    series.hover()
+    expect(series.locator(".hoverlayer")).to_contain_text(re.compile(r"interval : [\d.]+ to [\d.]+"))
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
@@ -148,6 +176,9 @@ def test_menus_change_the_storm_and_legends_show_a_model(report, visit):
     page = visit(report)
     page.locator("#maps select").select_option("2038-yew")
     expect(drawn(page.locator("figure.storm:visible")).locator("output")).to_contain_text("2038-09-2")
+    page.locator("select[name=Horizon]:visible").select_option(index=1)
+    page.locator("select[name=Series]").select_option(index=1)
+    expect(page.locator("select[name=Horizon]:visible")).to_have_value(re.compile("2 steps"))
     figure = drawn(page.locator("figure:visible", has_text="Forecast against measurement"))
     lines = figure.locator(".scatterlayer .trace").count()
     figure.get_by_role("button", name="persistence").click()

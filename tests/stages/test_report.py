@@ -49,7 +49,7 @@ def test_what_is_set_aside_or_awaited_comes_before_the_answers(pipeline, job_for
     assert "2033-ilex" not in page(job_for(pipeline))
     text = page(job_for(pipeline), set_aside={"2033-ilex": "cut short"}, waiting={"2039-ash": "arriving"})
     assert (
-        text.index("2033-ilex: cut short") < text.index("2039-ash: arriving") < text.index("Which forecast")
+        text.index("2033-ilex: cut short") < text.index("2039-ash: arriving") < text.index("Which model best")
     )
 
 
@@ -74,7 +74,7 @@ def test_a_study_with_no_surrogate_and_no_station_has_a_page(tmp_path, job_for):
     storms = study.run(job)
     text = page(job, features.run(job, storms, ingest.run(job, storms)))
     assert "2031-birch" in text
-    assert "How good" not in text
+    assert "Can I trust" not in text
 
 
 def test_long_records_with_gaps_stay_small_and_a_missed_peak_is_said(tmp_path, job_for):
@@ -87,4 +87,4 @@ def test_long_records_with_gaps_stay_small_and_a_missed_peak_is_said(tmp_path, j
     text = page(job_for(Pipeline(workspace=f"{tmp_path}/workspace", benchmark=settings)))
     assert len(text) < 300_000
     assert "The strongest wind is 19.4 m/s, and the test span misses it" in text
-    assert text.index("stuck") < text.index("Which forecast")
+    assert text.index("stuck") < text.index("Which model best")

@@ -1,5 +1,6 @@
 // Figures are drawn as they come near the window, so a long report opens at once.
 
+const TOUCH = matchMedia("(pointer: coarse)").matches;
 const AXIS = {
   gridcolor: "#eceef1",
   linecolor: "#c5cad1",
@@ -13,13 +14,14 @@ const LOOK = {
   margin: { l: 46, r: 10, t: 8, b: 40 },
   showlegend: false,
   bargap: 0.15,
-  hoverlabel: { bgcolor: "#fff", font: { color: "#1b2430" } },
+  hoverlabel: { namelength: 40, bgcolor: "#fff", font: { color: "#1b2430" } },
   xaxis: AXIS,
   yaxis: AXIS,
   // On a touch screen a drag must scroll the page.
-  dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+  dragmode: TOUCH ? false : "zoom",
 };
-const CONFIG = { responsive: true, displayModeBar: false, showTips: false };
+// plotly.js takes one tap for a double click.
+const CONFIG = { responsive: true, displayModeBar: false, showTips: false, doubleClick: TOUCH ? false : "reset" };
 
 function unpack(element) {
   const bytes = Uint8Array.from(atob(element.dataset.packed), (character) => character.charCodeAt(0));
@@ -32,18 +34,45 @@ const library = document.getElementById("plotly");
 library.text = await unpack(library).text();
 const layers = await unpack(document.body).json();
 
-async function draw(figure) {
-  const { charts, hours } = await unpack(figure).json();
-  const places = figure.querySelectorAll(".chart");
-  const plots = await Promise.all(
-    charts.map(({ data, layout }, index) => {
-      const traces = data.flatMap((trace) => (trace.layer ? structuredClone(layers[trace.layer]) : trace));
-      return Plotly.newPlot(places[index], traces, { ...layout, template: { layout: LOOK } }, { ...CONFIG });
-    }),
-  );
+// Printing waits for no promise, so every figure that a menu does not hide is unpacked ahead.
+const contents = new Map();
+const unhidden = () => [...document.querySelectorAll("figure:not([hidden] *)")];
+
+async function prepare() {
+  for (const figure of unhidden().filter((figure) => !contents.has(figure))) {
+    contents.set(figure, await unpack(figure).json());
+    watcher.observe(figure);
+  }
+}
+
+function draw(figure) {
+  if (figure.matches(".drawn")) return;
+  const { charts, hours } = contents.get(figure);
+  const plots = [...figure.querySelectorAll(".chart")];
+  charts.forEach(({ data, layout }, index) => {
+    const traces = data.flatMap((trace) => (trace.layer ? structuredClone(layers[trace.layer]) : trace));
+    Plotly.newPlot(plots[index], traces, { ...layout, template: { layout: LOOK } }, { ...CONFIG });
+  });
   for (const key of figure.querySelectorAll(".legend button")) key.onclick = () => toggle(key, plots);
+  zoomTogether(plots.filter((plot) => plot.layout.meta === "map"));
   if (hours.labels) playStorm(figure, plots, hours);
   figure.classList.add("drawn");
+}
+
+function zoomTogether(maps) {
+  for (const map of maps) {
+    map.on("plotly_relayout", (change) => {
+      if (!Object.keys(change).some((key) => key.includes("range"))) return;
+      for (const other of maps.filter((other) => other !== map)) {
+        const { xaxis, yaxis } = map.layout;
+        Plotly.update(other, {}, { "xaxis.range": [...xaxis.range], "yaxis.range": [...yaxis.range] });
+      }
+    });
+  }
+}
+
+function refit(within) {
+  for (const plot of within.querySelectorAll(".drawn .chart:not([hidden] *)")) Plotly.relayout(plot, { autosize: true });
 }
 
 function toggle(key, plots) {
@@ -56,26 +85,36 @@ function toggle(key, plots) {
 }
 
 const watcher = new IntersectionObserver(
-  (entries) => {
-    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-      watcher.unobserve(target);
-      draw(target);
-    }
-  },
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
   { rootMargin: "600px" },
 );
-for (const figure of document.querySelectorAll("figure")) watcher.observe(figure);
 
-for (const choice of document.querySelectorAll(".choice")) {
-  const menu = choice.querySelector("select");
-  menu.onchange = () => {
-    const options = choice.querySelectorAll(":scope > .option");
-    options.forEach((option, index) => (option.hidden = index !== menu.selectedIndex));
-    // The window may have changed its size while these were hidden.
-    options[menu.selectedIndex].querySelectorAll(".drawn .chart").forEach((plot) => Plotly.Plots.resize(plot));
+// Menus with one label keep in step: by the option's text, or else by its place.
+const menus = [...document.querySelectorAll("select")];
+for (const changed of menus) {
+  changed.onchange = () => {
+    for (const menu of menus.filter((menu) => menu.name === changed.name)) {
+      if ([...menu.options].some((option) => option.value === changed.value)) menu.value = changed.value;
+      else if (menu.length === changed.length) menu.selectedIndex = changed.selectedIndex;
+      const options = menu.closest(".choice").querySelectorAll(":scope > .option");
+      options.forEach((option, index) => (option.hidden = index !== menu.selectedIndex));
+      refit(options[menu.selectedIndex]);
+    }
+    prepare();
   };
 }
 
+onbeforeprint = () => {
+  document.body.classList.add("printing");
+  refit(document);
+  unhidden().filter((figure) => contents.has(figure)).forEach(draw);
+};
+onafterprint = () => {
+  document.body.classList.remove("printing");
+  refit(document);
+};
+
+await prepare();
 for (const link of document.querySelectorAll("a[download]")) {
   link.href = URL.createObjectURL(await unpack(link).blob());
 }

@@ -24,12 +24,23 @@ function arrows(places, vectors) {
   return { x, y };
 }
 
+// plotly.js's own click event would snap to a station nearby.
+function onPick(map, picked) {
+  map.onclick = ({ clientX, clientY }) => {
+    const { left, bottom, width, height } = map.querySelector(".nsewdrag").getBoundingClientRect();
+    const shares = [(clientX - left) / width, (bottom - clientY) / height];
+    const along = ({ range: [from, to] }, index) => from + shares[index] * (to - from);
+    if (shares.every((share) => share >= 0 && share <= 1)) picked(...[map.layout.xaxis, map.layout.yaxis].map(along));
+  };
+}
+
 function playStorm(figure, plots, hours) {
   const [wrfMap, modelMap, differenceMap, series, track] = plots;
   const maps = [wrfMap, modelMap, differenceMap];
-  const [button, slider, clock] = figure.querySelector(".clock").children;
+  const [button, peakButton, slider, clock] = figure.querySelector(".clock").children;
   const set = (plot, role, values) => Object.assign(plot.data[traceOf(plot, role)], values);
   let timer = null;
+  let peak = 0;
 
   function showHour() {
     const hour = slider.valueAsNumber;
@@ -51,10 +62,13 @@ function playStorm(figure, plots, hours) {
     const at = (name) => hours[name].map((frame) => frame[y][x]);
     for (const name of ["wrf", "model"]) set(series, name, { y: at(name) });
     set(series, "interval", { y: [...at("lower"), ...at("upper").reverse()] });
+    set(series, "bounds", { y: at("upper"), customdata: at("lower") });
+    peak = at("wrf").indexOf(Math.max(...at("wrf")));
     for (const map of maps) set(map, "cell", { x: [hours.x[x]], y: [hours.y[y]] });
     const [lat, lon] = [hours.lat[y][x], hours.lon[y][x]];
     series.previousElementSibling.querySelector("small").textContent =
-      `${Math.abs(lat).toFixed(2)}°${lat < 0 ? "S" : "N"}, ${Math.abs(lon).toFixed(2)}°${lon < 0 ? "W" : "E"}`;
+      `${Math.abs(lat).toFixed(2)}°${lat < 0 ? "S" : "N"}, ${Math.abs(lon).toFixed(2)}°${lon < 0 ? "W" : "E"}. ` +
+      `WRF's peak is ${at("wrf")[peak]} m/s, at ${hours.labels[peak]}.`;
     showHour();
   }
 
@@ -80,8 +94,11 @@ function playStorm(figure, plots, hours) {
     timer = setInterval(advance, MILLISECONDS_PER_FRAME);
     button.textContent = "Pause";
   };
-  for (const map of maps) {
-    map.on("plotly_click", ({ points: [{ x, y }] }) => showCell(nearest(hours.y, y), nearest(hours.x, x)));
-  }
+  peakButton.onclick = () => {
+    pause();
+    slider.value = peak;
+    showHour();
+  };
+  for (const map of maps) onPick(map, (x, y) => showCell(nearest(hours.y, y), nearest(hours.x, x)));
   showCell(...hours.cell);
 }

@@ -33,6 +33,13 @@ OURS = {
 }
 DEFAULT, BASELINE = "field", "parametric"
 
+# What pages call each model, and say of it.
+LABELS = {
+    "field": ("Wind-field network", "A neural network that gives the whole wind field from the track alone."),
+    "point-dnn": ("Point network", "A neural network for each point, which needs the stations' reports."),
+    "parametric": ("Fitted vortex", "A textbook formula for a typhoon's wind, fitted to WRF at each cell."),
+}
+
 
 @cache
 def find(name: str) -> Registration:
