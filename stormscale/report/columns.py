@@ -85,7 +85,7 @@ COLUMNS = {
     "jarque_bera_p": ("Jarque–Bera", "p-value", ".3f"),
 }
 
-LABELLED = ("model", "track", "split")
+LABELLED = ("model", "track", "split", "interval")
 BOUNDS = ("_lower", "_upper")
 MISSING = "–"
 

@@ -15,7 +15,7 @@ def test_cells_have_their_format_and_interval():
 def test_the_lowest_error_of_a_row_is_marked():
     scores = pd.DataFrame({"record": list("aabb"), "model": ["gru", "svr"] * 2, "mae": [1, 2, 4, 3]})
     columns = cells(across(scores, ["record"], "model", "mae"))
-    assert [cell.lowest for cell in columns["mae", "gru"]] == [True, False]
+    assert [cell.lowest for cell in columns["mae", "GRU"]] == [True, False]
 
 
 def test_a_table_that_is_cut_says_so():
