@@ -15,8 +15,8 @@ from stormscale.progress import progress
 class Cluster:
     """Runs tasks on the Ray cluster at `address`, or on this machine, where Ray starts on first use.
 
-    Under `ray job submit` the address is the job's cluster. Each method returns the tasks' values in order, and raises a task's `InputError` as itself.
-    At most `workers` tasks run at once.
+    Under `ray job submit` the address is the job's cluster. Each method returns the tasks' values in order,
+    and raises a task's `InputError` as itself. At most `workers` tasks run at once.
     """
 
     def __init__(

@@ -27,6 +27,7 @@ from stormscale.settings.inputs import Storms
 from stormscale.settings.pipeline import Pipeline
 from stormscale.stages.benchmark.records import split_record
 from stormscale.stages.conversion import to_dataset
+from stormscale.stages.estimate import estimate
 from stormscale.stages.features.storms import make_domain, storm_features
 from stormscale.stages.ingest.overview import shared_notices
 from stormscale.stages.ingest.selection import Selection
@@ -100,6 +101,11 @@ def _features(
         _stations(pd.concat(pairs, ignore_index=True), domain.stations, reports, findings)
         if pipeline.surrogate and (reason := shortage(dict(findings.storms[["storm", "split"]].values))):
             findings.problems.append(reason)
+        with findings.noting():
+            fields = sum("time" in field.dims for field in first.fields.values())
+            findings.facts["A first run"] = estimate(
+                pipeline.surrogate, findings.storms, first.grid.shape, fields
+            )
 
 
 def _runs(pipeline: Pipeline, findings: Findings) -> tuple[pd.DataFrame, dict[str, _Run]]:

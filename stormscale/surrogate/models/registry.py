@@ -1,7 +1,7 @@
 """The surrogate models by name: ours, and those that installed packages register."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.metadata import entry_points
 from importlib.util import find_spec
@@ -12,22 +12,36 @@ from typing import Any, NamedTuple
 from stormscale.errors import InputError, suggestion
 from stormscale.settings.surrogate import Surrogate
 from stormscale.surrogate.model import Model
+from stormscale.surrogate.models.field import budget as field_budget
+from stormscale.surrogate.models.point import budget as point_budget
 
 GROUP = "stormscale.models"
 
 
 class Registration(NamedTuple):
-    """`settings` are the keys under [surrogate] that it reads. A new `version` has it trained again."""
+    """`settings` are the keys under [surrogate] that it reads. A new `version` has it trained again.
+
+    `cost` gives its processor seconds from those settings, the grid's shape and the training hours.
+    """
 
     target: str
     settings: tuple[str, ...]
     version: Any
+    cost: Callable[[Surrogate, tuple[int, ...], int], float] | None = None
 
 
 OURS = {
-    "field": Registration(f"{__package__}.field.model:FieldModel", ("trials", "members", "steps"), 2),
+    "field": Registration(
+        f"{__package__}.field.model:FieldModel",
+        ("trials", "members", "steps"),
+        2,
+        field_budget.processor_seconds,
+    ),
     "point-dnn": Registration(
-        f"{__package__}.point.model:PointDnn", ("points", "epochs", "sweep_values", "all_cells"), 2
+        f"{__package__}.point.model:PointDnn",
+        ("points", "epochs", "sweep_values", "all_cells"),
+        2,
+        point_budget.processor_seconds,
     ),
     "parametric": Registration(f"{__package__}.parametric.model:Parametric", (), 2),
 }

@@ -111,7 +111,7 @@ def test_a_second_run_makes_nothing_and_loads_neither_torch_nor_ray(trained):
 def test_a_large_grid_has_networks_at_a_lattice_of_cells_unless_all_are_asked_for(
     fresh, job_for, monkeypatch
 ):
-    monkeypatch.setattr(point, "MOST_NODES", 100)
+    monkeypatch.setattr("stormscale.surrogate.models.point.budget.MOST_NODES", 100)
     monkeypatch.setattr(point, "LARGEST_BLOCK", 200)
     runs = [prepare(job_for, fresh, all_cells=every, **POINT_DNN) for every in (False, True)]
     few, every = (train.run(*run) for run in runs)

@@ -13,10 +13,9 @@ from torch import Tensor
 
 from stormscale.features.cases import VALUES_AT_ONCE, Case, Cells, Domain
 from stormscale.geo.sphere import Field
+from stormscale.surrogate.models.field.budget import BATCH_CELLS, BATCH_HOURS
 from stormscale.surrogate.models.field.inputs import storm_inputs
 
-# A step learns from every pair of so many hours and cells.
-BATCH_HOURS, BATCH_CELLS = 64, 48
 POOL_BYTES = 256 * 2**20
 # Users' tracks often lack the radius of maximum wind, so it is hidden in this share of the hours.
 HIDDEN_CORES = 0.3

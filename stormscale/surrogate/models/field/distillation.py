@@ -10,7 +10,8 @@ from torch.nn.functional import mse_loss
 from stormscale.geo.sphere import Field
 from stormscale.geo.vortex import Vortex
 from stormscale.surrogate.model import Saved, State, TrainingData
-from stormscale.surrogate.models.field.batches import BATCH_CELLS, BATCH_HOURS, Batch, both_inputs
+from stormscale.surrogate.models.field.batches import Batch, both_inputs
+from stormscale.surrogate.models.field.budget import BATCH_CELLS, BATCH_HOURS
 from stormscale.surrogate.models.field.descent import Descent, Hyperparameters
 from stormscale.surrogate.models.field.network import Network
 

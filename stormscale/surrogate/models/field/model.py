@@ -1,6 +1,7 @@
 """The model `field`."""
 
 from dataclasses import asdict, astuple, replace
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from stormscale.features.cases import Cells, Domain, Drivers
 from stormscale.geo.sphere import Field
 from stormscale.surrogate.model import Saved, State, Trainer, TrainingData, Wind
 from stormscale.surrogate.models.field import training
+from stormscale.surrogate.models.field.batches import hours_in
+from stormscale.surrogate.models.field.budget import DISTILLATION_SHARE, member_steps
 from stormscale.surrogate.models.field.calibration import Calibration, at_stations, correct
 from stormscale.surrogate.models.field.descent import Hyperparameters
 from stormscale.surrogate.models.field.distillation import distil
@@ -35,7 +38,8 @@ class FieldModel(CorrectedModel):
     def prepare(cls, trainer: Trainer) -> dict[str, Any]:
         """Search, train the members side by side, and distil them into one network."""
         settings, chosen, search = trainer.data.settings, Hyperparameters(), pd.DataFrame()
-        steps = settings.steps or training.default_steps(trainer.data)
+        size = trainer.data.domain.lat.shape, hours_in(trainer.data.training)
+        steps = member_steps(settings, *size, own_storms=training.has_own_storms(trainer.data))
         if settings.trials > 1:
             space, longest = training.search_space(settings.trials, steps)
             search = trainer.search("search", training.trial, (longest,), space, gpu=GPU, reports=False)
@@ -46,7 +50,9 @@ class FieldModel(CorrectedModel):
         calls = {f"member-{seed}": (chosen, steps, seed) for seed in range(settings.members)}
         networks = trainer.map(training.train_member, calls, gpu=GPU, reports=False)
         if len(networks) > 1:
-            networks = trainer.map(distil, {"distilled": (networks, -(-steps // 2))}, gpu=GPU, reports=False)
+            networks = trainer.map(
+                distil, {"distilled": (networks, ceil(DISTILLATION_SHARE * steps))}, gpu=GPU, reports=False
+            )
         return {"network": networks[0], "search": search.assign(chosen=search.index == 0)}
 
     @classmethod

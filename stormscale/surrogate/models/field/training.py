@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from math import ceil, inf, isfinite, sqrt
+from math import ceil, inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -10,20 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
-from stormscale.features.cases import Domain
 from stormscale.settings.surrogate import SearchSpace
 from stormscale.surrogate.model import State, TrainingData, Trial
-from stormscale.surrogate.models.field.batches import BATCH_CELLS, BATCH_HOURS, Batch, Pool, batches, hours_in
+from stormscale.surrogate.models.field.batches import Batch, Pool, batches, hours_in
+from stormscale.surrogate.models.field.budget import TRIAL_SHARE, nodes
 from stormscale.surrogate.models.field.descent import Descent, Hyperparameters
 from stormscale.surrogate.models.field.network import VIEWS, Design, Network
 
-# By default a member sees each hour of each node this often, in a number of steps within these limits.
-# Where storms run free, much of their detail is chance, and further passes would only learn that.
-PASSES, FREE_PASSES, STEPS = 5, 1, (1000, 8000)
-# No more cells than this get a description of their own, as each would seldom be drawn.
-MOST_NODES = 4096
 RANGES = {"learning_rate": (0.005, 0.015), "weight_decay": (0.015, 0.06), "cell_decay": (0.1, 1.0)}
-TRIAL_SHARE = 0.16  # Of a member's steps.
 HUBER_MS = 5.0
 ERROR_WEIGHT = 0.1
 CHECKS, CHECKED_HOURS, CHECKED_CELLS = 4, 256, 256
@@ -31,22 +25,7 @@ CHECKS, CHECKED_HOURS, CHECKED_CELLS = 4, 256, 256
 GIVE_UP = 1.25
 
 
-def nodes(domain: Domain) -> tuple[int, ...]:
-    shrinking = max(sqrt(domain.lat.size / MOST_NODES), 1)
-    return tuple(max(int(size / shrinking), 2) for size in domain.lat.shape)
-
-
-def default_steps(data: TrainingData) -> int:
-    """Those of one member, which grow with the archive."""
-    pairs = hours_in(data.training) * np.prod(nodes(data.domain))
-    return int(
-        np.clip(
-            (FREE_PASSES if _has_own_storms(data) else PASSES) * pairs // (BATCH_HOURS * BATCH_CELLS), *STEPS
-        )
-    )
-
-
-def _has_own_storms(data: TrainingData) -> bool:
+def has_own_storms(data: TrainingData) -> bool:
     return data.training[0].best_track is not None
 
 
@@ -88,7 +67,8 @@ def _train(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = Network(
-            data.domain, Design(seed % len(VIEWS), nodes=nodes(data.domain), own_storm=_has_own_storms(data))
+            data.domain,
+            Design(seed % len(VIEWS), nodes=nodes(data.domain.lat.shape), own_storm=has_own_storms(data)),
         ).to(data.device)
     descent = Descent(network, chosen, steps)
     if checkpoint:

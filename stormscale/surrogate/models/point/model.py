@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from stormscale.features.screening import Scaling, candidates, correlations, scr
 from stormscale.geo.sphere import Field
 from stormscale.surrogate.model import Model, Saved, State, Trainer, TrainingData, Wind
 from stormscale.surrogate.models.point import sweeps
+from stormscale.surrogate.models.point.budget import lattice
 from stormscale.surrogate.models.point.networks import Hyperparameters, Networks
 from stormscale.surrogate.models.point.samples import correlation_table, load, sample
 from stormscale.surrogate.models.point.training import train_safely
@@ -21,7 +22,6 @@ from stormscale.surrogate.places import Places, wrf_at
 GPU = 0.25
 # The name, among those of the points, of the sweep over all of them, whose settings the grid takes.
 GRID = "all points"
-MOST_NODES = 2000
 # Blocks are as few as fill the cores of a laptop, until they would pass this size.
 FEWEST_BLOCKS, LARGEST_BLOCK = 4, 2000
 NOTICES = {
@@ -55,7 +55,7 @@ class PointDnn(Model):
             settings.sweep_values,
             lambda parameter, space: trainer.search(parameter, sweeps.trial, (samples,), space, gpu=GPU),
         )
-        rows, columns = _lattice(trainer.data)
+        rows, columns = lattice(settings, trainer.data.domain.lat.shape)
         nodes, chosen = len(rows) * len(columns), best.pop(GRID)
         count = max(FEWEST_BLOCKS, ceil(nodes / LARGEST_BLOCK))
         calls = {f"block-{block}": (samples, chosen, rows, columns, block, count) for block in range(count)}
@@ -83,7 +83,12 @@ class PointDnn(Model):
             for site, station in enumerate(hours["stations"])
         }
         states = [block.load() for block in blocks]
-        model = cls(scaling, [Networks.from_arrays(arrays) for arrays, _ in states], *_lattice(data), points)
+        model = cls(
+            scaling,
+            [Networks.from_arrays(arrays) for arrays, _ in states],
+            *lattice(data.settings, data.domain.lat.shape),
+            points,
+        )
         table = correlation_table(hours, data.domain.stations)
         model.tables = {"sweeps": curves, "inputs": table.assign(selected=screen(table["r"].to_numpy()))}
         counts = {notice: sum(found[name] for _, found in states) for name, notice in NOTICES.items()}
@@ -141,16 +146,6 @@ class PointDnn(Model):
             for station in settings.get("points", ())
         }
         return cls(Scaling(arrays["mean"], arrays["deviation"]), blocks, rows, columns, points)
-
-
-def _lattice(data: TrainingData) -> tuple[list[int], list[int]]:
-    """The rows and columns whose cells get a network. They include the grid's edges."""
-    height, width = data.domain.lat.shape
-    spacing = 1 if data.settings.all_cells else max(sqrt(height * width / MOST_NODES), 1)
-    rows, columns = (
-        np.linspace(0, size - 1, max(int(size / spacing), 2)).round() for size in (height, width)
-    )
-    return rows.astype(int).tolist(), columns.astype(int).tolist()
 
 
 def _train_block(
