@@ -19,7 +19,7 @@ class Surrogate(Section):
     sweep_values: int = Field(default=10, ge=1, le=10)
     all_cells: bool = False
     trials: int = Field(default=6, ge=1)
-    members: int = Field(default=4, ge=1)
+    members: int = Field(default=6, ge=1)
     steps: int | None = Field(default=None, ge=1)
 
 

@@ -8,11 +8,11 @@ from stormscale.settings.surrogate import Surrogate
 BATCH_HOURS, BATCH_CELLS = 64, 48
 # By default a member sees each hour of each node this often, in a number of steps within these limits.
 # Where storms run free, much of their detail is chance, and further passes would only learn that.
-PASSES, FREE_PASSES, STEPS = 5, 1, (1000, 5000)
+PASSES, FREE_PASSES, STEPS = 3.3, 1.0, (1000, 5000)
 # No more cells than this get a description of their own, as each would seldom be drawn.
 MOST_NODES = 4096
 # Of a member's steps.
-TRIAL_SHARE, DISTILLATION_SHARE = 0.16, 0.5
+TRIAL_SHARE, DISTILLATION_SHARE = 0.16, 0.75
 STEP_SECONDS = 0.012
 
 
@@ -25,7 +25,7 @@ def member_steps(settings: Surrogate, shape: tuple[int, ...], hours: int, *, own
     wanted = (
         (FREE_PASSES if own_storms else PASSES) * hours * prod(nodes(shape)) // (BATCH_HOURS * BATCH_CELLS)
     )
-    return settings.steps or min(max(wanted, STEPS[0]), STEPS[1])
+    return settings.steps or min(max(int(wanted), STEPS[0]), STEPS[1])
 
 
 def processor_seconds(settings: Surrogate, shape: tuple[int, ...], hours: int) -> float:

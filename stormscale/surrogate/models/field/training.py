@@ -75,19 +75,22 @@ def _train(
         descent.resume(checkpoint)
     random = np.random.default_rng([seed, descent.step])
     for storm, cells, wrf in batches(data.domain, data.training, steps - descent.step, random, data.device):
-        descent.descend(_loss(network(storm, cells), wrf))
+        descent.descend(_loss(network(storm, cells), wrf, free=network.design.own_storm))
         if not (steps - descent.step) % ceil(steps / CHECKS):
             rmse = float((network.estimate(*sample[:2])[2] - sample[2][2]).square().mean().sqrt())
             yield descent, rmse if isfinite(rmse) else inf
 
 
-def _loss(estimate: Tensor, wrf: Tensor) -> Tensor:
-    """Huber's loss of the wind, mostly of its speed, and Laplace's likelihood of the expected error."""
+def _loss(estimate: Tensor, wrf: Tensor, *, free: bool) -> Tensor:
+    """Huber's loss of the wind, and Laplace's likelihood of the expected size of the speed's error.
+
+    Where storms run `free`, their strong winds would come out low, so those and the speed count more.
+    """
     error, expected = (estimate[2] - wrf[2]).detach().abs(), estimate[3]
-    negative_log_likelihood = (error / expected + expected.log()).mean()
     losses = huber_loss(estimate[:3], wrf, reduction="none", delta=HUBER_MS)
-    weight = ((wrf[2] - 10) / 10).clamp(1, 3)  # Strong wind is rare, and matters most.
-    return (weight * (losses.sum(dim=0) + 3 * losses[2])).mean() / 6 + ERROR_WEIGHT * negative_log_likelihood
+    if free:
+        losses = ((wrf[2] - 10) / 10).clamp(1, 3) * (losses.mean(dim=0) + losses[2]) / 2
+    return losses.mean() + ERROR_WEIGHT * (error / expected + expected.log()).mean()
 
 
 def _validation_sample(data: TrainingData) -> Batch:
