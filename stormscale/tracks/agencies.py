@@ -170,11 +170,7 @@ def _from_pressure(rows: pd.DataFrame, storms: str, source: str, target: str) ->
     log.warning(
         "The track of %s is %s's, whose wind and radius cannot be converted to %s's. "
         "Its position and pressure are used, and the rest is estimated%s.",
-        *(
-            storms,
-            source,
-            target,
-            ", but for the wind of fixes with no pressure" * int(np.isfinite(wind).any()),
-        ),
+        *(storms, source, target),
+        ", but for the wind of fixes with no pressure" if np.isfinite(wind).any() else "",
     )
     return wind, np.full(len(rows), np.nan)

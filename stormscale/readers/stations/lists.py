@@ -25,11 +25,8 @@ def read_stations(source: Source, layout: TableLayout | None = None) -> pd.DataF
     """`STATION_COLUMNS`. A station without a name goes by its id, and the other way round."""
     table = read_table(source, layout or TableLayout())
     check_columns(table.layout.columns, STATION_COLUMNS, table.url)
-    label, name, height = (
-        table.require("station", "point", "id", "name"),
-        table.find("name"),
-        table.find("elevation_m"),
-    )
+    label = table.require("station", "point", "id", "name")
+    name, height = table.find("name"), table.find("elevation_m")
     rows, places = _places(table, "station", label, [name, height])
     names = rows.labels(name)
     places.insert(1, "name", np.where(names == "", places["station"], names))
@@ -76,7 +73,7 @@ def _terrains(rows: Rows, column: str) -> pd.Series:
 def read_storms(source: Source) -> pd.DataFrame:
     """`storm`, and the `first_day` and `last_day` of its period, which are NaT where the list gives none."""
     table = read_table(source, TableLayout())
-    label, year = table.require("storm", "name"), table.find("year")
+    label, year = table.require("storm", "storm_id", "name"), table.find("year")
     days = {ours: table.find(ours) for ours in ("first_day", "last_day")}
     rows = Rows.of(table, [label, year, *days.values()])
     rows = rows.without(

@@ -1,6 +1,7 @@
 """Stations' reports: long tables, wide ones, or a file for each station."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,11 +13,11 @@ import pandas as pd
 from stormscale.errors import InputError
 from stormscale.features.cases import STATION_ATTRIBUTES
 from stormscale.features.humidity import fill_humidity
-from stormscale.readers.stations.rain import as_amounts
+from stormscale.readers.stations.rain import RAIN, as_amounts
 from stormscale.readers.tables.clocks import Clock
 from stormscale.readers.tables.files import file_stem
 from stormscale.readers.tables.layouts import check_columns, column_key
-from stormscale.readers.tables.rows import Numbers, Rows
+from stormscale.readers.tables.rows import Numbers, Rows, count
 from stormscale.readers.tables.sensors import PLACEHOLDER, Columns, find_sites
 from stormscale.readers.tables.series import merge_repeats, possible_peaks, timed_rows
 from stormscale.readers.tables.table import Source, Table, list_sources, read_table
@@ -25,7 +26,7 @@ from stormscale.settings.inputs import TableLayout
 
 GUST = "wind_speed_of_gust"
 MEASURES = (*STATION_ATTRIBUTES, GUST)
-COLUMNS = ("time", "date", "station", *MEASURES)
+COLUMNS = ("time", "date", "station", "flag", *MEASURES)
 _HOUR_US = 3_600_000_000
 _WIND_FIRST = sorted(MEASURES, key=lambda ours: not ours.startswith("wind_speed"))
 
@@ -56,7 +57,7 @@ def combine(parts: Iterable[Reports]) -> Reports:
     frames = [part.frame for part in parts if len(part.frame)] or [_frame(np.array([], "M8[s]"), [], {})]
     frame = _merged(pd.concat(frames, ignore_index=True), dropped)
     wet = frame["dew_point_temperature"] > frame["air_temperature"] + 1
-    dropped += Counter({"dew_point_temperature: above the temperature": int(wet.sum())})
+    count(dropped, "dew_point_temperature: above the temperature", wet)
     frame.loc[wet, "dew_point_temperature"] = np.nan
     frame.loc[frame["wind_speed"] == 0, "wind_from_direction"] = np.nan
     strangers = sorted({name for part in parts for name in part.strangers})
@@ -72,7 +73,7 @@ def read_reports(source: Source, layout: TableLayout, stations: pd.DataFrame) ->
     named = "" not in sites or getattr(layout, "station", None)
     label = None if named else table.find("station") or table.find("point") or table.find("name")
     values = [column for columns in sites.values() for column in columns.values()]
-    rows, times, clock = timed_rows(table, Clock.of(table), values, [label])
+    rows, times, clock = timed_rows(table, Clock.of(table), values, [label, flag := table.find("flag")])
     if not clock.utc:
         first = " ".join(rows.text(column)[0].as_py() for column in clock.columns)
         raise InputError(
@@ -80,16 +81,17 @@ def read_reports(source: Source, layout: TableLayout, stations: pd.DataFrame) ->
             'Set timezone = "Asia/Taipei", or "UTC", under [[observations]] or with --timezone; '
             "or write them as 2016-09-25T09:00+08:00."
         )
+    count(rows.dropped, "rows: flagged", flagged := rows.flags(flag))
     times, frames, strangers = _midnights(times), [], set[str]()
     for site, columns in sites.items():
         names, codes = rows.groups(label)
         names = names if label else [site or _station_of(table, ids, values[0])]
         found = [ids.get(_id_key(name)) for name in names]
         strangers.update(name for name, station in zip(names, found, strict=True) if station is None)
-        keep = np.array(found, bool).take(codes)
+        keep = np.array(found, bool).take(codes) & ~flagged
         own = rows.where(keep)
         frame = _frame(times[keep], pd.array(found, dtype=str).take(codes[keep]), _measured(own, columns))
-        frames.append(as_amounts(frame, table))
+        frames.append(as_amounts(frame, table, columns.get(RAIN)))
     frame = pd.concat(frames, ignore_index=True)
     return Reports(frame, dict(rows.dropped), tuple(strangers))
 
@@ -120,9 +122,9 @@ def _frame(times: Times, stations: Iterable[str], measured: dict[str, np.ndarray
 def _merged(frame: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
     """One row for each second and station, in that order."""
     codes, stations = pd.factorize(frame["station"], sort=True)
-    seconds, count = frame["time"].to_numpy().view(np.int64) // 10**9, max(len(stations), 1)
-    values = merge_repeats(frame[list(MEASURES)].set_axis(seconds * count + codes), dropped)
-    seconds, codes = np.divmod(values.index.to_numpy(), count)
+    seconds, width = frame["time"].to_numpy().view(np.int64) // 10**9, max(len(stations), 1)
+    values = merge_repeats(frame[list(MEASURES)].set_axis(seconds * width + codes), dropped)
+    seconds, codes = np.divmod(values.index.to_numpy(), width)
     keys = pd.DataFrame({"time": (seconds * 10**9).view("datetime64[ns]"), "station": stations.take(codes)})
     return pd.concat([keys, values.reset_index(drop=True)], axis=1)
 
@@ -141,12 +143,9 @@ def _ids(stations: pd.DataFrame) -> dict[str, str]:
 def _sites(table: Table, ids: dict[str, str]) -> dict[str, Columns]:
     sites, named = find_sites(table, _WIND_FIRST, optional=GUST), table.layout.columns
     # Who names the gust and not the mean wind wants no guess at it.
-    if (
-        GUST in named
-        and "wind_speed" not in named
-        and column_key(sites.get("", {}).get("wind_speed", "")) != "wind_speed"
-    ):
-        sites.get("", {}).pop("wind_speed", None)
+    single = sites.get("", {})
+    if GUST in named and "wind_speed" not in (*named, column_key(single.get("wind_speed", ""))):
+        single.pop("wind_speed", None)
     if any(sites.values()):
         return sites
     if isinstance(table.layout.units, str) and any(_id_key(name) in ids for name in table.names):
@@ -168,9 +167,8 @@ def _station_of(table: Table, ids: dict[str, str], column: str) -> str:
         runs = (words[start:end] for start in range(len(words)) for end in range(start + 1, len(words) + 1))
         if len(found := {ids[key] for run in runs if (key := _id_key("".join(run))) in ids}) == 1:
             return found.pop()
-    if (first := file_stem(table.url).split("_")[0].split("-")[0]).isalnum() and sum(
-        map(str.isdigit, first)
-    ) > 4:
+    first = re.split("[_-]", file_stem(table.url))[0]
+    if first.isalnum() and sum(map(str.isdigit, first)) > 4:
         return first
     raise InputError(
         f"{table.url} does not say whose reports it holds. Add a station column, put the station's id "

@@ -6,14 +6,20 @@ import numpy as np
 import pandas as pd
 
 from stormscale.readers.tables.table import Table
+from stormscale.readers.tables.units import conversion
 
 RAIN = "precipitation_amount"
 DRY_SPELL = pd.Timedelta(hours=24)
 
 
-def as_amounts(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
-    if frame[RAIN].isna().all():
+def as_amounts(frame: pd.DataFrame, table: Table, column: str | None) -> pd.DataFrame:
+    """Rates, as in mm/h, share their hour, so that their sum is their mean."""
+    if not column or frame[RAIN].isna().all():
         return frame
+    if conversion(table.layout.unit_of(RAIN, wind=False) or table.units[column], "mm/h"):
+        times = frame["time"].where(frame[RAIN].notna())
+        reports = times.groupby([frame["station"], times.dt.ceil("h")]).transform("nunique")
+        return _with_dry_hours(frame.assign(**{RAIN: frame[RAIN] / reports}))
     return _with_dry_hours(_without_running_totals(frame, table))
 
 

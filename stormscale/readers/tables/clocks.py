@@ -18,11 +18,13 @@ from stormscale.readers.tables.times import (
     FORMATS,
     AmbiguousDatesError,
     Times,
+    from_seconds,
     outside_years,
     read_times,
     to_utc,
 )
 from stormscale.readers.tables.titles import local_clock, named_zone, title_zone
+from stormscale.readers.tables.units import conversion
 
 _ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 # Short names that say what they are only by standing in this order, as MM does.
@@ -32,6 +34,9 @@ _PARTS_IN_ORDER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _DATE = re.compile(r"\d[-/. ]\w+[-/., ]+\d|\d{8}|\d{5}[.,]|年")
+_LABELS = ("station", "name", "storm", "storm_id", "member")
+_HALF = re.compile(r"[ap]\.?m\.?", re.IGNORECASE)
+_DATE_AND_TIME = re.compile(r"\d+[-/.]\w+[-/.]\d+[ T]+\d\d?:\d\d")
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_]?)(\d\d)\2(\d\d)(?!\d)")
 
 
@@ -55,8 +60,15 @@ class Clock:
     def of(cls, table: Table, *, own: bool = False) -> Clock:
         """A record that may keep its `own` clock is not moved to UTC by a title."""
         parts = _time_columns(table)
+        after = dict(pairwise(table.names)).get([*parts][-1])
+        if after and _HALF.fullmatch("".join(table.header.sample[after][:1])):
+            parts[after] = " "
         names = " ".join(f"{column} {table.units[column]}" for column in parts)
-        cells = " ".join(set(table.header.sample[column])) if (column := table.find("timezone")) else ""
+        cells = (
+            " ".join(set(table.header.sample[column])).strip() if (column := table.find("timezone")) else ""
+        )
+        # A column of offsets, such as 8 or -05:00.
+        cells = re.sub(r"^(?:\+|(-)|(?=\d))(?=[\d:.]+\s*$)", lambda sign: f"UTC{sign[1] or '+'}", cells)
         titled = title_zone(table.title)
         zone = named_zone(names) or named_zone(cells) or table.layout.timezone
         if own and titled and not zone:
@@ -65,7 +77,7 @@ class Clock:
                 logging.WARNING,
             )
         zone = zone or (None if own else titled) or table.vendor.timezone
-        local = local_clock(names) or local_clock(table.title, title=True) or cells.strip()
+        local = local_clock(names) or local_clock(table.title, title=True) or cells
         return cls(tuple(parts), zone, joints=tuple(parts.values()), local=local)
 
     def read(self, rows: Rows) -> tuple[Times, Clock]:
@@ -114,6 +126,14 @@ class Clock:
         )
 
     def _joined(self, rows: Rows) -> pa.Array:
+        unit = rows.table.units[self.columns[0]]
+        if " since " in unit and (counts := rows.numbers(self.columns[0], "number")).size:
+            if not (seconds := conversion(unit, "seconds since 1970-01-01")):
+                rows.fail(
+                    0, self.columns[0], f"in {unit!r}, which is not known. Write it as 2016-09-27T13:00Z."
+                )
+            times = from_seconds(counts * seconds.scale + seconds.offset)
+            return pa.array(times, pa.timestamp("us", None if seconds.offset else "UTC"))
         if self.joints == ("",):
             return rows.cells[self.columns[0]].combine_chunks()
         pieces = []
@@ -129,7 +149,7 @@ class Clock:
 def _time_columns(table: Table) -> dict[str, str]:
     """The columns that spell a time, and what stands before each."""
     time, day = table.find("time"), table.find("date")
-    if time and _has_dates(table, time):
+    if time and (_has_dates(table, time) or " since " in table.units[time]):
         return {time: ""}
     bare = "\n".join(re.sub(r" \[\d+\]$|\n", "", name) for name in table.names)
     if not time and (runs := list(_PARTS_IN_ORDER.finditer(bare))):
@@ -139,6 +159,11 @@ def _time_columns(table: Table) -> dict[str, str]:
     hours = {time: " "} if time else _hour_columns(table)
     if all(calendar) and hours:
         return dict(zip(filter(None, calendar), ["", "-", "-"], strict=False)) | hours
+    # A name such as FORMATTED DATE_TIME will do, if no other such column holds dates with times.
+    hinted = [name for name in table.free if re.search("(?i)time|date|[時时]", name)]
+    stamped = [name for name in hinted if _DATE_AND_TIME.match("".join(table.header.sample[name][:1]))]
+    if len(stamped) == 1 and not (day or hours):
+        return {stamped[0]: ""}
     unnamed = (name for name in table.names if re.fullmatch(r"column \d+", name) and _has_dates(table, name))
     if (only := day or next(unnamed, None)) and (time or not _lacks_hours(table, only)):
         return {only: ""} | (hours if time else {})
@@ -174,7 +199,7 @@ def _day_of_file(table: Table, column: str) -> str:
 def _lacks_hours(table: Table, column: str) -> bool:
     """Whether it holds days alone, though one place has many rows a day."""
     days = [cell for cell in table.header.sample[column] if re.fullmatch(r"\d{8}|\d+[-/.]\w+[-/.]\d+", cell)]
-    return len(days) > 2 * len(set(days)) and not any(map(table.find, ("station", "name", "storm", "member")))
+    return len(days) > 2 * len(set(days)) and not any(map(table.find, _LABELS))
 
 
 def _has_dates(table: Table, column: str) -> bool:

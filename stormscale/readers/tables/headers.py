@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from stormscale.errors import InputError
@@ -15,25 +15,19 @@ from stormscale.readers.tables.units import is_unit
 from stormscale.readers.tables.vendors import Vendor, recognise
 
 HEAD_LINES, SAMPLE_ROWS = 2000, 100
-HEAD_BYTES = 1 << 18
+HEAD_BYTES, NOTE_BYTES = 1 << 18, 1 << 11
+# Words, with too few digits to be a row that has a time.
+_NOTE = re.compile(r"\W*[^\W\d](?!(?:\D*\d){8})")
 SPACES = " "
-_WINDS = (
-    "mean",
-    "peak",
-    "wind_speed",
-    "wind_speed_of_gust",
-    "gust",
-    "wind_gust",
-    "speed",
-    "ws",
-    "wspd",
-    "風速",
-)
-_VOCABULARY = frozenset(spelling for spellings in SPELLINGS.values() for spelling in spellings) | {*_WINDS}
+_OTHER_NAMES = "mean peak wind_speed wind_speed_of_gust gust wind_gust speed ws wspd 風速 id agency terrain"
+_VOCABULARY = frozenset(chain(_OTHER_NAMES.split(), *SPELLINGS.values()))
 
 
 class Header(NamedTuple):
-    """The rows begin after `lines` lines, or `size` bytes. `sample` has each column's first cells."""
+    """The rows begin after `lines` lines, or `size` bytes. `sample` has each column's first cells.
+
+    `title` is the text above the header, with any notes just below it or at the end of the table.
+    """
 
     columns: dict[str, Column]
     sample: Mapping[str, Sequence[str]]
@@ -67,7 +61,10 @@ def find_header(text: bytes, url: str, expected: Iterable[str]) -> Header:
     )
     decimal = _decimal_mark(cell for row in rows[start:] for cell in row)
     size = len("".join(lines[:start]).encode())
-    return Header(columns, sample, vendor, "".join(lines[:top]), separator, decimal, start, size)
+    last = text[max(size, len(text) - NOTE_BYTES) :].decode(errors="ignore").splitlines()[1:]
+    notes = filter(_NOTE.match, [*lines[start : start + 5], *last])
+    title = "".join(lines[:top]) + "\n".join(notes)
+    return Header(columns, sample, vendor, title, separator, decimal, start, size)
 
 
 def _head(text: bytes) -> Iterator[str]:

@@ -21,18 +21,18 @@ _SPELLINGS = {
     "hour": "hh hr",
     "minute": "mn",
     "second": "sec ss",
-    "timezone": "time_zone tz",
+    "timezone": "time_zone tz utc_offset",
     "issued": "init_time issue_time base_time forecast_reference_time",
+    "lead": "lead_time lead_hours lead_h tau forecast_hour fhr",
     "station": "station_id stno stn station_no station_number station_code site site_id 站號 站碼",
     "point": "point_id",
-    "id": "",
     "name": "station_name storm_name 站名",
     "lat": "latitude 緯度",
     "lon": "longitude long lng 經度",
     "elevation_m": "elevation elev altitude alt 海拔高度",
-    "storm": "storm_id track_id sid atcf_id typhoon cyclone",
+    "storm": "typhoon cyclone",
+    "storm_id": "track_id sid atcf_id cyclone_id typhoon_id tc_id storm_number",
     "member": "ensemble_member ensemble sample",
-    "agency": "",
     "first_day": "start",
     "last_day": "end",
     "pressure_hpa": "central_pressure min_pressure minimum_pressure minimum_sea_level_pressure "
@@ -44,7 +44,6 @@ _SPELLINGS = {
     "circle_km": "circle probability_circle forecast_circle",
     "height_m": "height sensor_height anemometer_height",
     "roughness_m": "roughness roughness_length z0",
-    "terrain": "",
     "air_pressure": "stn_pres station_pressure pressure pres 測站氣壓",
     "air_temperature": "temperature air_temp air_tc temp tx atmp 氣溫",
     "dew_point_temperature": "dew_point dewpoint td_dew_point td dewp 露點溫度",
@@ -52,14 +51,13 @@ _SPELLINGS = {
     "vapour_pressure": "vapor_pressure water_vapor_pressure",
     "wind_from_direction": "wind_direction winddirection wind_dir winddir wd wdir direction dir 風向",
     "precipitation_amount": "precipitation precp precip rainfall rain 降水量",
-    "speed": "",
     "u": "ux u_x eastward_wind",
     "v": "uy u_y northward_wind",
     "flag": "diag diag_sonic diag_csat qc qc_flag quality_flag",
 }
 SPELLINGS = {ours: (ours, *others.split()) for ours, others in _SPELLINGS.items()}
 
-ZONE_IN_NAME = re.compile(r"(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?![a-z])", re.IGNORECASE)
+ZONE_IN_NAME = re.compile(r"(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?:[:.]?\d\d?)?)?(?![a-z])", re.IGNORECASE)
 
 # Remarks that are known to be no unit: a height, a period, a number, a statistic, a place or a datum.
 _NO_UNIT = re.compile(
@@ -102,16 +100,10 @@ def _without_unit(words: list[str]) -> tuple[str, str]:
     for end in range(len(words), 1, -1):
         for start in range(max(end - 3, 1), end):
             written = "".join(words[start:end]).removesuffix("1" * (end - start > 2))
-            unit = (
-                "degrees" if written in ("deg", "degree", "degrees") else SHORT_FORMS.get(unit_key(written))
-            )
+            unit = "degrees" if re.fullmatch("deg|degrees?", written) else SHORT_FORMS.get(unit_key(written))
             before = "_".join(words[:start])
-            height = written == "m" and words[start - 1].isdigit()
-            if (
-                unit
-                and not (height or written.isdigit())
-                and re.search(_SHORT_UNITS.get(written, ""), before)
-            ):
+            number = written.isdigit() or (written == "m" and words[start - 1].isdigit())
+            if unit and not number and re.search(_SHORT_UNITS.get(written, ""), before):
                 before, tenths = re.subn(r"_(0_1|tenths(_of)?)$", "", before)
                 return "_".join([before.removesuffix("_in"), *words[end:]]), "0.1 " * tenths + unit
     return "_".join(words), ""

@@ -85,5 +85,6 @@ QUANTITIES = {
     "radius_km": _distance(1, 2500, codes=(0,)),
     "rmw_km": _distance(1, 1000, codes=(0,)),
     "circle_km": _distance(0, 3000),
+    "lead": Quantity(-999, 999, "h"),
     "year": Quantity(1840, 2200),
 }

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from stormscale.errors import InputError, listing
 from stormscale.readers.tables import limits
 from stormscale.readers.tables.cells import BARE, CODE, IMPOSSIBLE, UNREADABLE, read_cells, to_id, to_label
+from stormscale.readers.tables.layouts import column_key
 from stormscale.readers.tables.quantities import BLANKS, NUMERIC_CODES, QUANTITIES
 from stormscale.readers.tables.stated_units import find_unit, refuse_other_unit, unit_column, unit_columns
 from stormscale.readers.tables.table import REPEATING, Table
@@ -25,7 +26,13 @@ Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
 _REASONS = {CODE: "missing-value code", UNREADABLE: "unreadable", IMPOSSIBLE: "impossible"}
+_FLAG_WORDS = {"flag", "flags", "qc", "quality"}
 _ALL_CLEAR = BLANKS | {"0", "ok", "good", "valid", "false"}
+
+
+def count(dropped: Counter[str], reason: str, bad: Mask | pd.Series) -> None:
+    if bad.any():
+        dropped[reason] += int(bad.sum())
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,8 @@ class Rows:
         kinds |= dict.fromkeys(times, pa.string())
         if unused := [name for name in table.names if name not in kinds]:
             table.say(f"these columns are not used: {listing(unused, 50)}.")
+        if flags := [name for name in unused if _FLAG_WORDS & {*column_key(name).split("_")}]:
+            table.say(f"the flags in {listing(flags, 4)} are not used, and drop no value.", logging.WARNING)
         cells = table.cells(kinds, lenient=lenient, growing=bool(times))
         limits.check(table.url, len(cells), limits.ROWS, "rows")
         return cls(table, cells, np.arange(len(cells)) + table.header.lines + 1)
@@ -131,7 +140,7 @@ class Rows:
             bad = (kinds == kind)[indices]
             if strict and kind in causes:
                 self.refuse(bad, column, causes[kind])
-            self.dropped.update(+Counter({f"{ours}: {_REASONS[kind]}": int(bad.sum())}))
+            count(self.dropped, f"{ours}: {_REASONS[kind]}", bad)
         return np.where(kinds >= CODE, np.nan, values).take(indices)
 
     def flags(self, column: str | None) -> Mask:
@@ -153,5 +162,6 @@ class Rows:
         for stated in units[bare].unique():
             unit, _ = find_unit(self.table, column, ours, stated)
             own = bare & (units == stated).to_numpy()
-            values[own] = written[own] * unit.scale + unit.offset
+            # A sign may say the same as the hemisphere beside it.
+            values[own] = (abs(written[own]) if unit.scale < 0 else written[own]) * unit.scale + unit.offset
         return values

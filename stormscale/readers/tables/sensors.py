@@ -11,6 +11,7 @@ from typing import NamedTuple
 from stormscale.errors import InputError
 from stormscale.readers.tables.clocks import Clock
 from stormscale.readers.tables.layouts import SPELLINGS, column_key
+from stormscale.readers.tables.quantities import QUANTITIES
 from stormscale.readers.tables.table import Table
 from stormscale.readers.tables.units import is_speed, is_unit
 
@@ -35,7 +36,7 @@ _OTHERS = _words(
     "std sd stdev stddev dev sigma var variance ti min minimum low lower upper lull flag qc quality unit "
     "units uom tmx time day hour count samp tx rate chill run power force load alarm limit threshold "
     "height dir direction wd sea soil water in vehicle traffic ship current sound rotor fan "
-    "storm vertical friction"
+    "storm vertical friction factor ratio daily today duration angle bearing status temp temperature"
 )
 # An averaging period, and Campbell's names for the mean speed and direction, tell no sensor from another.
 _NO_LABEL = re.compile(
@@ -120,14 +121,13 @@ def _reading(table: Table, name: str, wanted: Sequence[str]) -> _Reading | None:
         return None
     if ours:
         return _Reading(ours, sensor, 0)
+    if QUANTITIES[DIRECTION].words.keys() & set(map(str.lower, table.header.sample[name])):
+        return None
     ours = wanted[bool(said & _PEAKS)]
     if column.key == ours:
         return _Reading(ours, sensor, 0)
-    named, hinted, measured = (
-        bool(said & _WINDS) or said >= {"wind", "speed"},
-        bool(said & _HINTS),
-        is_speed(unit),
-    )
+    named = bool(said & _WINDS) or said >= {"wind", "speed"}
+    hinted, measured = bool(said & _HINTS), is_speed(unit)
     bare = bool(said & (_AVERAGES | _PEAKS)) and (measured or re.fullmatch(r"(\d+m?)?", sensor))
     if (is_unit(unit) and not measured) or not (named or hinted or bare):
         return None

@@ -8,9 +8,11 @@ import pandas as pd
 
 from stormscale.errors import InputError, listing
 from stormscale.readers.tables.clocks import Clock
-from stormscale.readers.tables.rows import Numbers, Rows
+from stormscale.readers.tables.layouts import describe
+from stormscale.readers.tables.rows import Numbers, Rows, count
 from stormscale.readers.tables.table import Table
 from stormscale.readers.tables.times import Times
+from stormscale.readers.tables.units import conversion
 
 UNREADABLE_SHARE = 0.01
 
@@ -34,22 +36,30 @@ def timed_rows(
     if not timed.all():
         rest = rows.where(~timed)
         for column in values:
-            moved = np.isin(
-                rest.labels(column), [name for name in table.names if name != column and name in values]
-            )
-            rest.refuse(moved, column, "so the columns change their order here. Split the file at this line.")
+            texts = rest.labels(column)
+            moved = [text for text in set(texts) if _heads_another(table, text, column, values)]
+            cause = "so the columns change their order or their units here. Split the file at this line."
+            rest.refuse(np.isin(texts, moved), column, cause)
         lost = rest.filled(values)
         garbled = lost & (rest.filled(clock.columns) | (lost.sum() > timed.sum()))
         if not lenient and garbled.sum() > UNREADABLE_SHARE * len(rows):
             clock.refuse_unread(rest, garbled)
         blank = lost & (rest.labels(clock.columns[0]) == "")
-        rows.dropped.update(+Counter({"rows: no readable time": int((garbled | blank).sum())}))
+        count(rows.dropped, "rows: no readable time", garbled | blank)
         table.say(f"these lines have no time, and are left out: {listing(rest.lines.tolist(), 10)}.")
         if untimed:
             timed[~timed] = blank | (lost & rest.filled(clock.columns))
     if not lenient and not timed.any():
         raise InputError(f"{table.url} has no rows of data below its header.")
     return rows.where(timed), times[timed], clock
+
+
+def _heads_another(table: Table, text: str, column: str, values: Sequence[str]) -> bool:
+    """Whether a cell of a repeated header names another column, or another unit of speed."""
+    unit = describe(text[:80]).unit or text
+    ours = conversion(table.units[column] or "m/s", "m/s")
+    changed = unit[:1].isalpha() and conversion(unit, "m/s") not in (None, ours)
+    return text != column and (changed or text in values)
 
 
 def merge_repeats(values: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
@@ -63,18 +73,17 @@ def merge_repeats(values: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
     groups = values.groupby(level=0)
     lowest = groups.min()
     conflict = groups.max() - lowest > 1e-6
-    dropped.update(
-        +Counter({f"{ours}: repeated with another value": int(n) for ours, n in conflict.sum().items()})
-    )
+    for ours in conflict:
+        count(dropped, f"{ours}: repeated with another value", conflict[ours])
     return lowest.mask(conflict)
 
 
 def possible_peaks(peaks: Numbers, means: Numbers, ours: str, dropped: Counter[str]) -> Numbers:
     """Without those below their mean. Both are rounded, so a peak may fall a little short."""
     short = peaks < 0.9 * means - 0.5
-    dropped.update(+Counter({f"{ours}: below its mean": int(short.sum())}))
+    count(dropped, f"{ours}: below its mean", short)
     return np.where(short, np.nan, peaks)
 
 
 def describe_dropped(dropped: dict[str, int]) -> str:
-    return "; ".join(f"{count:,} × {reason}" for reason, count in sorted(dropped.items()))
+    return "; ".join(f"{number:,} × {reason}" for reason, number in sorted(dropped.items()))

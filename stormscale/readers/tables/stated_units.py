@@ -14,6 +14,7 @@ from stormscale.readers.tables.titles import title_units
 from stormscale.readers.tables.units import Conversion, conversion, is_speed, is_unit
 
 _UNIT_WORDS = {"unit", "units", "uom", "單位"}
+_HEMISPHERE = re.compile(r"(?:^|_)(?:n_?s|e_?w|hem|hemi|hemisphere)(?:_|$)|^l(?:at|on)\w*_(?:ref|dir)")
 _OWN_WINDS = ("mean", "peak", "wind_speed", "wind_speed_of_gust", "eastward_wind", "northward_wind")
 
 
@@ -25,22 +26,18 @@ def find_unit(table: Table, column: str, ours: str, in_row: str = "") -> tuple[C
         return Conversion(), True
     wind, choices = quantity.unit == "m/s", ", ".join((quantity.unit, *quantity.others))
     setting = table.layout.unit_of(ours, wind=wind)
-    if setting and not to_ours(setting, quantity):
-        raise InputError(f"{table.url}: {setting!r} is not a unit of {ours}. Choose from: {choices}.")
     stated, where = _statement(table, column, ours, in_row)
     unit = to_ours(stated, quantity)
-    if (
-        setting
-        and (is_unit(stated) or unit)
-        and not np.allclose(unit or np.nan, to_ours(setting, quantity) or 0)
-    ):
-        raise InputError(f"{table.url}: {column} is in {stated} by {where}, but units says {setting}.")
-    if setting or (not stated and wind and table.vendor.wind_unit):
-        stated, where = (
-            (setting, "the settings") if setting else (table.vendor.wind_unit or "", table.vendor.name)
-        )
-        unit = to_ours(stated, quantity)
-    if unit:
+    if setting:
+        given = to_ours(setting, quantity)
+        if not given:
+            raise InputError(f"{table.url}: {setting!r} is not a unit of {ours}. Choose from: {choices}.")
+        if (is_unit(stated) or unit) and not np.allclose(unit or np.nan, given):
+            raise InputError(f"{table.url}: {column} is in {stated} by {where}, but units says {setting}.")
+        stated, where = setting, "the settings"
+    elif not stated and wind and table.vendor.wind_unit:
+        stated, where = table.vendor.wind_unit, table.vendor.name
+    if unit := to_ours(stated, quantity):
         table.say(f"{ours} is read from {column}, in {stated} by {where}.")
         return unit, True
 
@@ -60,11 +57,12 @@ def find_unit(table: Table, column: str, ours: str, in_row: str = "") -> tuple[C
 
 
 def unit_columns(table: Table) -> list[str]:
-    """The columns that hold units: by their name, or since their cells are units of speed."""
+    """The columns that hold units or hemispheres: by their name, or since their cells are units of speed."""
     return [
         name
         for name, cells in table.header.sample.items()
         if _UNIT_WORDS & {*column_key(name).split("_")}
+        or _HEMISPHERE.search(column_key(name))
         or (cells and cells[0][:1].isalpha() and all(map(is_speed, filter(None, cells))))
     ]
 
@@ -72,13 +70,15 @@ def unit_columns(table: Table) -> list[str]:
 def unit_column(table: Table, column: str, ours: str) -> str | None:
     """The column that gives this one's unit row by row. Of several, that is the one named after it."""
     quantity = QUANTITIES[ours]
-    if table.units[column] and to_ours(table.units[column], quantity):
+    if not quantity.hemispheres and table.units[column] and to_ours(table.units[column], quantity):
         return None
     shared = {
         name: len({*column_key(name).split("_")} & {*column_key(column).split("_")})
         for name in unit_columns(table)
         if any(
-            is_speed(cell) if quantity.unit == "m/s" else is_unit(cell) and to_ours(cell, quantity)
+            is_speed(cell)
+            if quantity.unit == "m/s"
+            else (is_unit(cell) or quantity.hemispheres) and to_ours(cell, quantity)
             for cell in set(table.header.sample[name])
         )
     }

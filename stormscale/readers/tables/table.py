@@ -83,7 +83,7 @@ class Table:
         """The column that is `given` for `ours`, or else the one with a usual name for it."""
         if given := self.given(ours):
             return given
-        for spelling in SPELLINGS[ours]:
+        for spelling in SPELLINGS.get(ours, [ours]):
             found = [
                 name for name in self.free if spelling in (column_key(name), self.header.columns[name].key)
             ]

@@ -97,7 +97,7 @@ def _typed(cells: pa.Array) -> Reading:
     return Reading(times, np.full(len(times), zoned))
 
 
-def _from_seconds(seconds: NDArray[np.float64]) -> Times:
+def from_seconds(seconds: NDArray[np.float64]) -> Times:
     known = np.isfinite(seconds)
     times = np.rint(np.where(known, seconds, 0) * 1e3).astype("int64").astype("datetime64[ms]")
     return np.where(known, times, np.datetime64("NaT", "us")).astype("datetime64[us]")
@@ -117,7 +117,7 @@ def _counted(cells: pa.Array) -> Reading | None:
         if low < np.nanmedian(values) < high:
             seconds = np.where((low < values) & (values < high), values * unit + zero, np.nan)
             return Reading(
-                _from_seconds(seconds.round() if unit > 1 else seconds), np.full(len(values), zoned)
+                from_seconds(seconds.round() if unit > 1 else seconds), np.full(len(values), zoned)
             )
     return None
 
@@ -158,7 +158,7 @@ class _Spelled:
         start, hour, zulu = hours[self.hour_of_cell].T
         seconds, afternoon, offset = self.clocks.T
         hour = np.where(np.isnan(afternoon), hour, np.where(hour > 12, np.nan, hour % 12 + 12 * afternoon))
-        times = _from_seconds(start + 3600 * hour + seconds - np.nan_to_num(offset))
+        times = from_seconds(start + 3600 * hour + seconds - np.nan_to_num(offset))
         return Reading(times, np.isfinite(offset) | (zulu == 1))
 
     def order(self, unbroken: bool) -> str | None:

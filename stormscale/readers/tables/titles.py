@@ -14,9 +14,15 @@ _ZONE = re.compile(
     r"|(?<![a-z])(?:hkt|jst|kst)(?![a-z])|universal coordinated|coordinated universal",
     re.IGNORECASE,
 )
-_LOCAL = re.compile(r"local|(?<![a-z])(?:[a-z]st|lt|pht)(?![a-z])", re.IGNORECASE)
+# Clocks that are not UTC, by names that several zones share or that leave summer time open.
+_CLOCKS = r"(?:[CEHILMPT]|A[CEW]|CE|NZ)[SD]T|CET|BJT|PHT|SGT|ICT|MYT|WIB"
+_PLACES = r"taiwan|taipei|beijing|china|japan|korea|hong.kong|philippine|eastern|central|standard|daylight"
+_LOCAL = re.compile(
+    rf"local|{_PLACES}|北京|[台臺][灣北]|[+]\d|(?<![a-z])(?:{_CLOCKS}|[a-z]st|lt)(?![a-z])", re.IGNORECASE
+)
 _LOCAL_IN_TITLE = re.compile(
-    r"(?i:local (?:standard )?time|times? (?:are|is|in) local)|\b[CL]ST\b|地方時|當地時間"
+    rf"(?i:(?:local|{_PLACES}) time|times? (?:are|is|in) local)|\b(?:{_CLOCKS})\b"
+    r"|地方時|(?:當地|北京|[台臺][灣北])[時时]"
 )
 # The zone after a time of day is that time's own, as when a title says when the file was made.
 _STAMP = re.compile(r"\d:\d\d(?::\d\d)? ?\(?[A-Za-z]{3}(?: ?[+-][\d:]+)?")

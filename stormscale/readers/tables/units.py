@@ -34,6 +34,7 @@ _SHORT_FORMS = {
     "mm": "mm 毫米",
     "mm/h": "mmh mmhr",
     "in": "in inch inches",
+    "h": "hrs",
     "%": "% percent pct",
     "100 %": "fraction",
     "degrees": "t true 360 0360 decimal dd compass compasspoints 度",
@@ -85,13 +86,14 @@ def conversion(stated: str, ours: str) -> Conversion | None:
 
 
 def is_speed(stated: str) -> bool:
-    """Beaufort is one too, though a force is a range and cannot be converted."""
-    return bool(conversion(stated, "m/s")) or SHORT_FORMS.get(unit_key(stated)) == "Beaufort"
+    """Beaufort is one too, though a force is a range and cannot be converted. A rate of rain is none."""
+    unit = conversion(stated, "m/s")
+    return bool(unit and unit.scale >= 1e-3) or SHORT_FORMS.get(unit_key(stated)) == "Beaufort"
 
 
 def is_unit(stated: str) -> bool:
     """Whether it is a unit of anything that our tables hold."""
-    kinds = "hPa", "degC", "m", "degrees", "%", "kg m-2"
+    kinds = "hPa", "degC", "m", "degrees", "%", "kg m-2", "mm/h"
     return stated != "1" and (is_speed(stated) or any(conversion(stated, ours) for ours in kinds))
 
 
@@ -105,4 +107,4 @@ def _spellings(text: str) -> list[str]:
 
 
 def _dimension(unit: cf_units.Unit) -> str:
-    return str(unit.definition.partition(" @")[0].split()[-1])
+    return str(unit.definition.partition(" @")[0].split()[-1].strip("()"))

@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 
 OFFICIAL = "OFCL|JTWC"
 NUMBERED = r"[A-Z]{2}\d\d|[A-Z]\d{3}"
-# Climatology and extrapolation, which only serve to measure the skill of others.
-BASELINES = "CLIP|CLP5|CLIM|XTRP|TCLP|OCD5|BCD5|C120|HPAC|CARQ|WRNG"
+# Climatology and extrapolation, which only serve to measure the skill of others; and aids that are numbered
+# like members, but are a consensus or the scenario of a rapid intensification.
+BASELINES = r"CLIP|CLP5|CLIM|XTRP|TCLP|OCD5|BCD5|SHF[R5]|ST5D|C120|HPAC|CARQ|WRNG|[IT]V\d\d|RI\d\d"
 
 
 def parse_atcf(text: str, url: str, aids: Sequence[str]) -> pd.DataFrame:

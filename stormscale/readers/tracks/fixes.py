@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,14 +23,10 @@ log = logging.getLogger(__name__)
 
 
 def read_tracks(
-    sources: Source | Iterable[Source],
-    layout: TableLayout | None = None,
-    *,
-    agency: str = "",
-    aids: Sequence[str] = (),
+    sources: Source | Iterable[Source], layout: TableLayout | None = None, **options: Any
 ) -> pd.DataFrame:
     """`COLUMNS` of `read_fixes`, with a notice of fixes that cannot be joined."""
-    fixes = read_fixes(sources, layout, agency=agency, aids=aids)
+    fixes = read_fixes(sources, layout, **options)
     if gap := describe_break(fixes):
         log.warning("%s The hours between them are left out.", gap)
     return fixes[COLUMNS]

@@ -37,10 +37,8 @@ def read_file(
     source: Source, layout: TableLayout, agency: str, aids: Sequence[str], first_year: int
 ) -> pd.DataFrame:
     """`COLUMNS` in no order of rows, with each fix's `id`, `name`, `url` and `line`."""
-    url, parsed = (
-        source if isinstance(source, str) else "table",
-        _parse(source, layout, agency, aids, first_year),
-    )
+    url = source if isinstance(source, str) else "table"
+    parsed = _parse(source, layout, agency, aids, first_year)
     fixes = parsed if isinstance(parsed, dict) else {name: parsed[name].array for name in parsed.columns}
     if not (count := len(fixes["time"])):
         raise InputError(f"{url} holds no fix of any storm.")

@@ -19,10 +19,11 @@ _QUADRANTS = ("R34_NE", "R34_SE", "R34_SW", "R34_NW")
 _CIRCLE = ("R30_LONG", "R30_SHORT")
 _SOURCES = {"TOKYO": _CIRCLE, "USA": _QUADRANTS, "CMA": (), "HKO": (), "KMA": _CIRCLE, "REUNION": _QUADRANTS}
 _SOURCES |= {"BOM": _QUADRANTS, "NEWDELHI": (), "NADI": (), "WELLINGTON": (), "WMO": ()}
+_PARTS = {"WIND": "max_wind_ms", "PRES": "pressure_hpa", "RMW": "rmw_km"}
 _UNITS = {
     f"{source}_{part}": {"WIND": "knots", "PRES": "hPa"}.get(part, "nmile")
     for source, radii in _SOURCES.items()
-    for part in ("WIND", "PRES", "RMW", *radii)
+    for part in (*_PARTS, *radii)
 }
 USED = {"SID", "SEASON", "NAME", "ISO_TIME", "LAT", "LON", "BASIN", "TRACK_TYPE", "WMO_AGENCY", *_UNITS}
 
@@ -45,6 +46,9 @@ def parse_ibtracs(table: Table, agency: str) -> pd.DataFrame:
         return pd.Series(rows.labels(named.get(name)), dtype="str")
 
     def numbers(name: str, ours: str = "number") -> np.ndarray:
+        """A copy without JMA's own columns still has its values in WMO's."""
+        if name not in named and name in ("TOKYO_WIND", "TOKYO_PRES"):
+            return np.where(labels("WMO_AGENCY") == "tokyo", numbers(f"WMO_{name[-4:]}", ours), np.nan)
         return rows.numbers(named.get(name), ours)
 
     fixes = pd.DataFrame(
@@ -60,17 +64,12 @@ def parse_ibtracs(table: Table, agency: str) -> pd.DataFrame:
     }
     values, taken = np.full((len(fixes), len(measures)), np.nan), np.zeros(len(fixes), bool)
     sources = sorted(_SOURCES, key=lambda source: agency_name(source) != agency.replace("NHC", "JTWC"))
-    for part, ours in ("WIND", "max_wind_ms"), ("PRES", "pressure_hpa"):
+    for part in "WIND", "PRES":
         for source in sources:
-            if (take := ~taken & np.isin(storm, storm[numbers(f"{source}_{part}", ours) > 0])).any():
+            if (take := ~taken & np.isin(storm, storm[numbers(f"{source}_{part}", _PARTS[part]) > 0])).any():
                 radii = [numbers(f"{source}_{side}", "radius_km") for side in _SOURCES[source] or ("",)]
-                wind, pressure = (
-                    numbers(f"{source}_WIND", "max_wind_ms"),
-                    numbers(f"{source}_PRES", "pressure_hpa"),
-                )
-                values[take] = np.c_[wind, pressure, mean_reach(radii), numbers(f"{source}_RMW", "rmw_km")][
-                    take
-                ]
+                wind, pressure, rmw = (numbers(f"{source}_{end}", kind) for end, kind in _PARTS.items())
+                values[take] = np.c_[wind, pressure, mean_reach(radii), rmw][take]
                 fixes.loc[take, "agency"] = agencies.get(source, source)
                 taken |= take
     fixes[measures] = values

@@ -12,16 +12,8 @@ from stormscale.readers.tracks import ibtracs
 from stormscale.settings.inputs import TableLayout
 
 _QUADRANTS = ("ne", "se", "sw", "nw")
-_ATTRIBUTES: tuple[str, ...] = (
-    "sid",
-    "storm_id",
-    "name",
-    "storm_name",
-    "agency",
-    "data_provider",
-    "ensemble_number",
-)
-_ATTRIBUTES += ("max_sustained_wind_unit", "central_pressure_unit")
+_ATTRIBUTES = [*SPELLINGS["storm_id"], *SPELLINGS["name"], "agency", "data_provider", "ensemble_number"]
+_ATTRIBUTES += ["max_sustained_wind_unit", "central_pressure_unit"]
 
 
 def netcdf_table(content: bytes, url: str, layout: TableLayout) -> Table:

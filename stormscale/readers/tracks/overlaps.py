@@ -16,17 +16,12 @@ KEYS = ["storm", "member", "time"]
 
 def share_names(fixes: pd.DataFrame) -> pd.DataFrame:
     """A storm that has no name in one file, as in most a-decks, takes the name that its id has in another."""
-    keys, nameless = ["agency", "year", "id"], fixes["name"].str.startswith("unnamed-")
-    if not nameless.any():
+    if not (nameless := fixes["name"].str.startswith("unnamed-")).any():
         return fixes
-    names = (
-        fixes[["storm", "name"]]
-        .mask(nameless, axis=0)
-        .groupby([fixes[key] for key in keys])
-        .transform("first")
-    )
+    keys = [fixes[key] for key in ("agency", "year", "id")]
+    named = fixes[["storm", "name"]].mask(nameless, axis=0)
     return fixes.assign(
-        **{column: fixes[column].mask(nameless & names[column].notna(), names[column]) for column in names}
+        **named.fillna(named.groupby(keys).transform("first")).fillna(fixes[["storm", "name"]])
     )
 
 
@@ -60,12 +55,8 @@ def one_forecast_each(fixes: pd.DataFrame) -> pd.DataFrame:
     best_until = fixes["time"].where(is_best).groupby(fixes["storm"]).transform("max")
     forecasts = fixes[(fixes["issued"] == latest) & ~(fixes["time"] < best_until)]
     members = forecasts[["storm", "member", "issued"]].drop_duplicates()
-    past = (
-        fixes[is_best]
-        .drop(columns="issued")
-        .rename(columns={"member": "own"})
-        .merge(members, "left", "storm")
-    )
+    past = fixes[is_best].drop(columns="issued").rename(columns={"member": "own"})
+    past = past.merge(members, "left", "storm")
     past = past[(past["own"] == "") | (past["own"] == past["member"]) | past["member"].isna()]
     past["member"] = past["member"].fillna(past.pop("own"))
     # At the hour that both have, the best track gives what the forecast lacks.

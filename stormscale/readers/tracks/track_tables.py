@@ -11,19 +11,18 @@ import pandas as pd
 from stormscale.errors import InputError, listing
 from stormscale.readers.tables.clocks import Clock
 from stormscale.readers.tables.files import file_stem
-from stormscale.readers.tables.layouts import check_columns, column_key, slug
+from stormscale.readers.tables.layouts import check_columns, slug
 from stormscale.readers.tables.rows import Rows
 from stormscale.readers.tables.table import Table
 from stormscale.readers.tables.vendors import Vendor
 from stormscale.readers.tracks.columns import MEASURES, american_agency, map_distinct, mean_reach
 
-LABELS = ("storm", "name", "year", "member", "agency", "issued")
+LABELS = ("storm_id", "storm", "name", "year", "member", "agency", "issued", "lead")
 _HINTS = {
     "max_wind_ms": "wind|vmax|intens|kt|m/s",
     "pressure_hpa": "pres|slp|hpa",
     "radius_km": "gale|r_?3[04]",
 }
-_LEADS = ("lead", "lead_time", "lead_hours", "lead_h", "tau", "forecast_hour", "fhr")
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,6 @@ SERVICES = (
         "CLIMADA",
         r"\bmax_sustained_wind_unit\b",
         columns={
-            "storm": "sid",
             "member": "ensemble_number",
             "issued": "run_datetime",
             "agency": "data_provider",
@@ -68,21 +66,22 @@ def parse_table(table: Table) -> pd.DataFrame:
     place = [table.require("lat"), table.require("lon")]
     table.require("max_wind_ms", "pressure_hpa")
     columns = {ours: table.find(ours) for ours in (*MEASURES, *LABELS)}
-    leads = [name for name in table.names if column_key(name) in _LEADS and not columns["issued"]]
-    rows, clock, times = timed(table, [*columns.values(), *quadrants, *leads[:1], basin], place)
+    label = table.given("storm") or columns["storm_id"] or columns["storm"] or _shared_id(table)
+    name = columns["name"] or columns["storm"]
+    rows, clock, times = timed(table, [*columns.values(), *quadrants, label, basin], place)
     fixes = pd.DataFrame({ours: rows.numbers(columns[ours], ours, strict=True) for ours in MEASURES})
     for ours, column in zip(("lat", "lon"), place, strict=True):
         rows.refuse(fixes[ours].isna().to_numpy(), column, "but a fix needs its place.")
     if quadrants:
         fixes["radius_km"] = mean_reach(rows.numbers(name, "radius_km") for name in quadrants)
     _tell_of_lacking(rows, fixes)
-    label = columns["storm"] or columns["name"]
+    label = label or name
     ids = map_distinct(pd.Series(rows.labels(label) if label else file_stem(table.url), fixes.index), slug)
     if label:
         rows.refuse(ids == "", label, "but each fix must name its storm.")
     fixes = fixes.assign(
         id=ids,
-        name=rows.labels(columns["name"]) if columns["name"] else ids,
+        name=rows.labels(name) if name else ids,
         year=rows.numbers(columns["year"], "number", strict=True),
         member=rows.labels(columns["member"]),
         agency=rows.labels(columns["agency"]),
@@ -96,7 +95,17 @@ def parse_table(table: Table) -> pd.DataFrame:
         start = replace(clock, columns=(columns["issued"],), joints=("",), utc=False)
         fixes["issued"] = start.read(rows)[0]
         start.refuse_unread(rows, stated & fixes["issued"].isna().to_numpy())
-    return _with_leads(fixes, rows, leads[0]) if leads and len(fixes) else fixes
+    # A lead counts from the start of its forecast, which may be the only time that the table gives.
+    if columns["lead"] and columns["issued"] in (None, *clock.columns) and len(fixes):
+        return _with_leads(fixes, rows, columns["lead"])
+    return fixes
+
+
+def _shared_id(table: Table) -> str | None:
+    """A column called id, unless it numbers the rows."""
+    column = table.find("id")
+    cells = table.header.sample[column] if column else ()
+    return column if 2 * len(set(cells)) <= len(cells) else None
 
 
 def with_vendor(table: Table, vendor: Vendor) -> Table:
@@ -132,12 +141,11 @@ def _tell_of_lacking(rows: Rows, fixes: pd.DataFrame) -> None:
 
 
 def _with_leads(fixes: pd.DataFrame, rows: Rows, column: str) -> pd.DataFrame:
-    """Beside a lead in hours, the time of a forecast is either its start in every row, or each row's own."""
-    hours = pd.Series(rows.labels(column), dtype="str").str.rstrip(" hrs")
-    leads = pd.to_timedelta(pd.to_numeric(hours, errors="coerce").where(lambda h: h.abs() < 1000), "h")
+    """Beside a lead, the time of a forecast is either its start in every row, or each row's own."""
+    leads = pd.to_timedelta(pd.Series(rows.numbers(column, "lead")), "h").dt.round("s")
     if not (leads > pd.Timedelta(0)).any():
         return fixes
-    if (fixes.groupby("id")["time"].nunique() == 1).all():
+    if "issued" in fixes or (fixes.groupby("id")["time"].nunique() == 1).all():
         return fixes.assign(issued=fixes["time"], time=fixes["time"] + leads.fillna(pd.Timedelta(0)))
     issued = (fixes["time"] - leads).where(leads > pd.Timedelta(0)).groupby(fixes["id"])
     if (issued.nunique() > 1).any():
