@@ -45,7 +45,7 @@ def test_a_record_is_the_same_however_it_is_put(table, file):
 
 def test_a_unit_that_changes_with_a_later_header_is_refused(table):
     file = table("time,mean (m/s)", "{t},10", "time,mean (km/h)\n2039-08-14 14:10:00,36\n")
-    with pytest.raises(InputError, match=r"line 8: .* units change"):
+    with pytest.raises(InputError, match=r"line 8: .* their units"):
         read_record(file)
 
 
@@ -57,6 +57,17 @@ def test_flags_that_are_not_used_are_named(table, caplog):
 def test_a_flag_drops_a_stations_report(table):
     reports = read_observations(table("time,wind_speed,flag", "{t}Z,10,{i}"), None, STATIONS)
     assert (len(reports.frame), reports.dropped) == (1, {"rows: flagged": 5})
+
+
+def test_values_of_other_hours_and_heights_are_not_read(table):
+    file = table("time,wind_speed,rain (24 h),precip_3h (mm),pressure (msl)", "{t}Z,10,80,20,990")
+    frame = read_observations(file, None, STATIONS).frame
+    assert list(frame.dropna(axis=1)) == ["time", "station", "wind_speed"]
+
+
+def test_imperial_units_are_not_taken_for_ours(table):
+    with pytest.raises(InputError, match="mentions imperial"):
+        read_record(table("Units: imperial\ntime,mean", "{t},22"))
 
 
 @pytest.mark.parametrize(("unit", "total"), [("mm/h", 12), ("mm", 72)])

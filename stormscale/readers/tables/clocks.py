@@ -127,12 +127,12 @@ class Clock:
 
     def _joined(self, rows: Rows) -> pa.Array:
         unit = rows.table.units[self.columns[0]]
-        if " since " in unit and (counts := rows.numbers(self.columns[0], "number")).size:
+        if " since " in unit and len(rows) and ":" not in rows.text(self.columns[0])[0].as_py():
             if not (seconds := conversion(unit, "seconds since 1970-01-01")):
                 rows.fail(
                     0, self.columns[0], f"in {unit!r}, which is not known. Write it as 2016-09-27T13:00Z."
                 )
-            times = from_seconds(counts * seconds.scale + seconds.offset)
+            times = from_seconds(rows.numbers(self.columns[0], "number") * seconds.scale + seconds.offset)
             return pa.array(times, pa.timestamp("us", None if seconds.offset else "UTC"))
         if self.joints == ("",):
             return rows.cells[self.columns[0]].combine_chunks()

@@ -36,12 +36,14 @@ _OTHERS = _words(
     "std sd stdev stddev dev sigma var variance ti min minimum low lower upper lull flag qc quality unit "
     "units uom tmx time day hour count samp tx rate chill run power force load alarm limit threshold "
     "height dir direction wd sea soil water in vehicle traffic ship current sound rotor fan "
-    "storm vertical friction factor ratio daily today duration angle bearing status temp temperature"
+    "storm vertical friction factor ratio daily today duration angle bearing status temp temperature x10"
 )
 # An averaging period, and Campbell's names for the mean speed and direction, tell no sensor from another.
 _NO_LABEL = re.compile(
     r"_(\d+_?(s|sec|seconds?|min|mins|minutes?|h|hr|hour)|of|over|smp|tot|(s|d1)_wvt)(?=_)"
 )
+# Over several hours, or at sea level: a usual name, but not the value of that hour and place.
+_ELSEWHERE = re.compile(r"_(([2-9]|[1-9]\d)_?(h|hrs?|hours?)|msl)_")
 
 
 class _Reading(NamedTuple):
@@ -62,7 +64,9 @@ def find_sites(table: Table, wanted: Sequence[str], optional: str = "") -> dict[
         return _by_pattern(table, patterns)
     winds, others = wanted[:2], wanted[2:]
     given = {ours: column for ours in winds if (column := table.given(ours))}
-    found = _readings(table, wanted, [name for name in table.free if name not in given.values()])
+    said = {name: f"_{column.key}_{column.remarks}_" for name, column in table.header.columns.items()}
+    free = [name for name in table.free if name not in given.values() and not _ELSEWHERE.search(said[name])]
+    found = _readings(table, wanted, free)
 
     def columns(sensor: str | None, known: Columns) -> Columns:
         own = {ours: _best(table, found, ours, sensor, optional) for ours in wanted if ours not in known}
@@ -76,7 +80,10 @@ def find_sites(table: Table, wanted: Sequence[str], optional: str = "") -> dict[
         return {sensor: columns(sensor, {}) for sensor in sensors}
     else:
         sensor = "" if "" in sensors else sensors[0]
-    single = columns(sensor, given | {ours: column for ours in others if (column := table.find(ours))})
+    named = {
+        ours: name for ours in others if (name := table.find(ours)) and (name in free or table.given(ours))
+    }
+    single = columns(sensor, given | named)
     # In a file of one sensor, a column need not repeat that sensor's label.
     unused = {name: reading for name, reading in found.items() if name not in single.values()}
     if not any(

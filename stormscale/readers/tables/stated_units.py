@@ -127,4 +127,5 @@ def _has_our_name(table: Table, column: str, ours: str) -> bool:
 def _other_speed_unit(table: Table) -> str | None:
     """A unit of speed other than m/s, anywhere in the title or the header."""
     words = [*re.findall(r"[A-Za-z/]{2,}", table.title), *table.units.values()]
-    return next((word for word in words if is_speed(word) and conversion(word, "m/s") != Conversion()), None)
+    others = (word for word in words if is_speed(word) or word.lower() == "imperial")
+    return next((word for word in others if conversion(word, "m/s") != Conversion()), None)
