@@ -26,7 +26,7 @@ def table(tmp_path):
 @pytest.mark.parametrize(
     "file",
     [
-        ("time,mean", "{t},36", "Note: all wind speeds are in km/h\n"),
+        ("time,mean", "{t},36", "Note: all speeds are in km/h\n"),
         ("time,mean\n# Wind in km/h", "{t},36"),
         ("date,time,half,mean", "{t:%F},{t:%I:%M},PM,10"),
         ("time,Wind,Speed", "{t},NNE,36 km/h"),

@@ -45,7 +45,7 @@ class Quantity:
     hemispheres: str = ""
 
 
-_WIND_TOPIC = r"wind|gust|\bunits?\b|calm|^\W*(?:all )?(?:speed|value|data)|風速"
+_WIND_TOPIC = r"wind|gust|\bunits?\b|calm|^\W*(?:note\W+)?(?:all )?(?:speed|value|data)|風速"
 _speed = partial(Quantity, unit="m/s", others=("km/h", "knots", "mph"), topic=_WIND_TOPIC, needs_unit=True)
 _pressure = partial(Quantity, unit="hPa", others=("Pa", "kPa", "inHg", "mmHg"), topic="pressure")
 _temperature = partial(Quantity, unit="degC", others=("degF", "K"), topic="temp")
