@@ -162,23 +162,24 @@ class Atlas:
         return [stroke(x, y, "#ffffffb0", 3.5), stroke(x, y, INK, 1.4, "dash")]
 
     def eastings(self, lon: ArrayLike) -> Field:
-        """Longitudes that run on across the date line."""
-        middle = self.domain.lon.flat[self.domain.lon.size // 2]
-        return np.asarray(middle + wrap(np.asarray(lon) - middle))
+        return eastings(lon, self.domain.lon.flat[self.domain.lon.size // 2])
 
     def region(self, title: str, tracks: Sequence[Trace], reach: float) -> Chart:
-        """Tracks by longitude and latitude around the domain's outline, to `reach` degrees beyond it."""
-        lat, lon = self._outline
-        xaxis = {"range": [lon.min() - reach, lon.max() + reach]}
-        stretch = 1 / max(np.cos(np.radians(lat.mean())), 0.2)
-        yaxis = {
-            "range": [lat.min() - reach / 2, lat.max() + reach / 2],
-            "scaleanchor": "x",
-            "scaleratio": stretch,
-        }
-        return Chart(
-            title, "Longitude (°E)", "Latitude (°N)", [{"layer": "domain"}, *tracks], "", xaxis, yaxis
-        )
+        """Tracks around the domain's outline."""
+        return region(title, [{"layer": "domain"}, *tracks], *self._outline, reach)
+
+
+def eastings(lon: ArrayLike, middle: float) -> Field:
+    """Longitudes near `middle`, which run on across the date line."""
+    return np.asarray(middle + wrap(np.asarray(lon) - middle))
+
+
+def region(title: str, traces: Sequence[Trace], lat: Field, lon: Field, reach: float) -> Chart:
+    """A chart by longitude and latitude, to `reach` degrees beyond some places."""
+    xaxis = {"range": [lon.min() - reach, lon.max() + reach]}
+    yaxis = {"range": [lat.min() - reach / 2, lat.max() + reach / 2], "scaleanchor": "x"}
+    yaxis["scaleratio"] = 1 / max(np.cos(np.radians(lat.mean())), 0.2)
+    return Chart(title, "Longitude (°E)", "Latitude (°N)", traces, "", xaxis, yaxis)
 
 
 def _colour_bar(scale: Scale, values: NDArray[Any]) -> tuple[str, dict[str, Any]]:

@@ -64,6 +64,7 @@ COLUMNS = {
     "return_period": ("Return period", "years", "g"),
     "speed": ("Wind speed", "m/s", ".1f"),
     "anemometer_wind_speed": ("Mean wind", "m/s", ".1f"),
+    "count": ("Values", "", ",.0f"),
     "anemometer_gust": ("Gust", "m/s", ".1f"),
     "lead_minutes": ("Median lead", "min", ".1f"),
     "brier": ("Brier score", "", ".3f"),
@@ -85,7 +86,7 @@ COLUMNS = {
     "jarque_bera_p": ("Jarque–Bera", "p-value", ".3f"),
 }
 
-LABELLED = ("model", "track", "split", "interval")
+LABELLED = ("model", "track", "split", "interval", "variable", "method")
 BOUNDS = ("_lower", "_upper")
 MISSING = "–"
 
