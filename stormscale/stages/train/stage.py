@@ -51,8 +51,8 @@ def run(job: Job, features: Features) -> Training:
 
 
 def _key(corpus: Corpus, name: str) -> Key:
-    _, used, version = registry.find(name)
-    return corpus.key(name, version, corpus.settings.model_dump(include=set(used)))
+    registered = registry.find(name)
+    return corpus.key(name, registered.version, corpus.settings.model_dump(include=set(registered.settings)))
 
 
 def _prepare(job: Job, corpus: Corpus, name: str) -> Step:
