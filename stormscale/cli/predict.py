@@ -1,10 +1,9 @@
 """`predict`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-import stormscale
 from stormscale.cli.record_options import DateFormat, Encoding, Timezone, Units
 
 if TYPE_CHECKING:
@@ -12,14 +11,21 @@ if TYPE_CHECKING:
     import xarray as xr
 
 SHOWN_POINTS = 20
+WINDS = {"anemometer_gust": "Gusts", "anemometer_wind_speed": "Mean wind", "wind_speed": "Grid-scale wind"}
 
 
 def predict(
-    workspace: Annotated[str, Argument(help="The folder or s3:// URL that `run` wrote to.")],
+    workspace: Annotated[
+        str | None, Argument(help="Where `run` wrote to. Without it, a vortex that knows no terrain.")
+    ] = None,
+    *,
     track: Annotated[str, Option(metavar="FILE", help="A best track, a forecast, or an ensemble of tracks.")],
     output: Annotated[
-        str, Option("--output", "-o", metavar="OUT", help="Ends in .nc, .zarr, .png or, for points, .csv.")
-    ],
+        str | None,
+        Option(
+            "--output", "-o", metavar="OUT", help=".nc, .zarr, .html; .csv for points; .tif, .png for maps."
+        ),
+    ] = None,
     storm: Annotated[
         str | None, Option(metavar="ID", help="Which of the file's storms, as 2016-megi.")
     ] = None,
@@ -33,10 +39,36 @@ def predict(
         str | None, Option(metavar="FILE", help="Reports of the release's stations.")
     ] = None,
     points: Annotated[str | None, Option(metavar="FILE", help="A table of point, lat and lon.")] = None,
+    bounds: Annotated[str | None, Option(metavar="W,S,E,N", help="A map's edges, with no workspace.")] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="Another of the release's models.")] = None,
     release: Annotated[str | None, Option(metavar="ID", help="By default, the current one.")] = None,
     threshold: Annotated[
-        float | None, Option(metavar="M/S", help="For hours above it and its odds.  [default: 17.2]")
+        list[float] | None, Option(metavar="M/S", help="For odds and times. Repeatable.  [default: 17.2]")
+    ] = None,
+    on: Annotated[
+        str | None, Option(metavar="wind|mean|gust", help="What the odds are of.  [default: gust, at points]")
+    ] = None,
+    summary: Annotated[
+        bool, Option("--summary", help="Write the peak, odds and times for each point and threshold.")
+    ] = False,
+    issued: Annotated[
+        str | None, Option(metavar="TIME", help="When the track was forecast. Its errors are then sampled.")
+    ] = None,
+    members: Annotated[
+        int | None, Option(metavar="N", help="Tracks to sample.  [default: 200, and 50 for a map]")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Of all that is sampled.  [default: 0]")] = None,
+    position_error: Annotated[
+        str | None, Option(metavar="KM,...", help="Its mean, day by day.  [default: 72,124,172,220,267]")
+    ] = None,
+    intensity_error: Annotated[
+        str | None, Option(metavar="M/S,...", help="Its mean, day by day.  [assumed: 5,7,8]")
+    ] = None,
+    size_error: Annotated[
+        str | None, Option(metavar="%,...", help="Its mean, day by day.  [assumed: 20]")
+    ] = None,
+    analysis: Annotated[
+        str | None, Option(metavar="FILE", help="An agency's track, for the strength of a weather model's.")
     ] = None,
     agency: Annotated[str | None, Option(metavar="NAME", help="Who made a track that does not say.")] = None,
     aid: Annotated[
@@ -65,34 +97,69 @@ def predict(
     if not all("=" in pair for pair in column or ()):
         raise BadParameter("write our name, then the file's, as wind_speed=WS", param_hint="--column")
     columns = dict(pair.split("=", 1) for pair in column or ())
-    storm_options = {"storm": storm, "start": start, "end": end, "agency": agency, "threshold": threshold}
-    layout = {"station": station, "units": units, "timezone": timezone, "date_format": date_format}
-    options = storm_options | layout | {"aids": aid, "encoding": encoding, "columns": columns or None}
-    result = stormscale.predict(
-        workspace,
-        track,
-        output,
-        model=model,
-        release=release,
-        overwrite=overwrite,
-        observations=observations,
-        points=points,
-        **{name: value for name, value in options.items() if value is not None},
-    )
-    print(_point_peaks(result) if points else _grid_peak(result))
-    print(f"Written to {output}")
+    options: dict[str, Any] = {
+        "storm": storm,
+        "start": start,
+        "end": end,
+        "agency": agency,
+        "aids": aid,
+        "analysis": analysis,
+    }
+    options |= {"points": points, "bounds": bounds, "observations": observations, "threshold": threshold}
+    options |= {"on": on or (points and "gust"), "issued": issued, "members": members, "seed": seed}
+    options |= {
+        "position_error": position_error,
+        "intensity_error": intensity_error,
+        "size_error": size_error,
+    }
+    options |= {"station": station, "units": units, "timezone": timezone, "date_format": date_format}
+    options |= {"encoding": encoding, "columns": columns or None, "model": model, "release": release}
+    from stormscale.api.predict import assess
+
+    given = {name: value for name, value in options.items() if value is not None}
+    found = assess(workspace, track, output, summary=summary, overwrite=overwrite, **given)
+    about = found.dataset.attrs
+    release = f" of release {about['release']}" if about["release"] else ", which knows no terrain"
+    print(f"{about['storm']}, {found.dataset.sizes['time']} hours, by {about['model']}{release}")
+    print(_point_odds(found.summary, found.dataset) if points else _grid_peak(found.dataset))
+    if output:
+        print(f"Written to {output}")
 
 
 def _grid_peak(dataset: xr.Dataset) -> str:
     cell = dataset.isel(dataset["peak_wind_speed"].argmax(...))
     return (
-        f"{dataset.storm}, {dataset.sizes['time']} hours, by {dataset.model} of release {dataset.release}\n"
         f"Peak: {float(cell['peak_wind_speed']):.1f} m/s at lat {float(cell['lat']):.2f}, "
         f"lon {float(cell['lon']):.2f}, {cell['peak_time'].dt.strftime('%Y-%m-%d %H:%M').item()} UTC"
     )
 
 
-def _point_peaks(table: pd.DataFrame) -> str:
-    footprint = ["point", "peak_wind_speed", "peak_time", "hours_above_threshold", "exceedance_probability"]
-    peaks = table.drop_duplicates("point").filter(footprint)
-    return str(peaks.to_string(index=False, float_format="{:.2f}".format, max_rows=SHOWN_POINTS))
+def _point_odds(summary: pd.DataFrame, dataset: xr.Dataset) -> str:
+    """The points with the highest peaks, in the order of their file."""
+    peaks = summary.drop_duplicates("point")
+    shown = peaks.nlargest(SHOWN_POINTS, "peak").dropna(subset="peak").sort_index()["point"]
+    lines = [f"{WINDS[summary['variable'].iloc[0]]} in m/s, with 90% intervals. Times are UTC."]
+    for point in shown:
+        rows = summary.loc[summary["point"] == point, :"latest_end"]
+        first, grid_scale = rows.iloc[0], float(dataset["peak_wind_speed"].sel(point=point))
+        lines.append(
+            f"{point}: peak {first.peak:.0f} ({first.peak_lower:.0f} to {first.peak_upper:.0f}), around "
+            f"{first.peak_time:%d %b %H:%M}. The grid-scale wind peaks at {grid_scale:.2f}."
+        )
+        lines += map(_threshold_line, rows.itertuples())
+    if len(shown) < len(peaks):
+        lines.append(
+            f"Not shown: {len(peaks) - len(shown)} of {len(peaks)} points. --summary writes them all."
+        )
+    return "\n".join(lines)
+
+
+def _threshold_line(row: Any) -> str:
+    chance = {0: "under 1%", 100: "over 99%"}.get(round(100 * row.probability), f"{row.probability:.0%}")
+    line = f"  over {row.threshold:g}: {chance}"
+    if not row.likely_onset <= row.likely_end:
+        return line
+    return (
+        f"{line}, from {row.likely_onset:%d %b %H:%M} (earliest {row.earliest_onset:%d %b %H:%M}) "
+        f"to {row.likely_end:%d %b %H:%M} (latest {row.latest_end:%d %b %H:%M})"
+    )

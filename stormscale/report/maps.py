@@ -1,6 +1,7 @@
 """A prediction's footprint as a picture."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,24 +13,20 @@ from matplotlib.patheffects import withStroke
 
 from stormscale.features.cases import Domain
 from stormscale.geo.grid import Grid
+from stormscale.geo.sphere import Field
 from stormscale.report import colours
 from stormscale.report.basemap import Basemap
 
 HALO = [withStroke(linewidth=2.4, foreground="white", alpha=0.7)]
+WINDS = {"wind_speed": "grid-scale wind", "anemometer_wind_speed": "mean wind", "anemometer_gust": "gust"}
 
 
 def draw_prediction(dataset: xr.Dataset, domain: Domain, grid: Grid, track: pd.DataFrame) -> bytes:
-    """A PNG of the peak wind and, for an ensemble, the odds of passing the threshold.
+    """A PNG of the peak wind and of any odds of passing the thresholds.
 
     `track` has `member`, `lat` and `lon`.
     """
-    about = dataset.attrs
-    peak = dataset["peak_wind_speed"].to_numpy()
-    whose = "Members' mean peak" if "member" in dataset.dims else "Peak"
-    panels = [(peak, f"{whose} grid-scale wind at 10 m (m/s)", colours.WIND, max(float(np.nanmax(peak)), 1))]
-    if "exceedance_probability" in dataset:
-        odds = 100 * dataset["exceedance_probability"].to_numpy()
-        panels.append((odds, f"Probability of passing {about['threshold_ms']:g} m/s (%)", colours.ERROR, 100))
+    about, panels = dataset.attrs, _panels(dataset)
     figure = Figure((6.4 * len(panels), 6), dpi=130, layout="compressed")
     basemap = Basemap.of(domain)
     for index, (values, label, scale, top) in enumerate(panels):
@@ -40,12 +37,31 @@ def draw_prediction(dataset: xr.Dataset, domain: Domain, grid: Grid, track: pd.D
         axes.set_autoscale_on(False)
         _draw_land(axes, basemap, domain)
         _draw_tracks(axes, grid, track)
-    title = f"{about['storm']}: {about['model']} model, release {about['release']}"
-    figure.suptitle(title, parse_math=False)
-    figure.supxlabel("Dashed lines are tracks, and triangles are stations.", size="small")
+    release = f", release {about['release']}" if about["release"] else ", which knows no terrain"
+    figure.suptitle(f"{about['storm']}: {about['model']} model{release}", parse_math=False)
+    stations = ", and triangles are stations" if len(domain.stations) else ""
+    figure.supxlabel(f"Dashed lines are tracks{stations}.", size="small")
     picture = io.BytesIO()
     figure.savefig(picture, format="png", bbox_inches="tight")
     return picture.getvalue()
+
+
+def _panels(dataset: xr.Dataset) -> list[tuple[Field, str, Sequence[str], float]]:
+    """The values, label, colours and highest value of each map."""
+    if variable := dataset.attrs.get("variable"):
+        peak, label, odds = dataset["peak"], f"Likely peak {WINDS[variable]}", dataset["probability"]
+    else:
+        whose = "Members' mean peak" if "member" in dataset.dims else "Peak"
+        peak, label = dataset["peak_wind_speed"], f"{whose} {WINDS['wind_speed']}"
+        odds = dataset.get("exceedance_probability", xr.DataArray([]))
+    each = zip(odds.to_numpy().reshape(-1, *peak.shape), np.ravel(dataset.threshold_ms), strict=False)
+    return [
+        (peak.to_numpy(), f"{label} at 10 m (m/s)", colours.WIND, max(float(peak.max()), 1)),
+        *(
+            (100 * one, f"Probability of passing {limit:g} m/s (%)", colours.ERROR, 100)
+            for one, limit in each
+        ),
+    ]
 
 
 def _draw_land(axes: Axes, basemap: Basemap, domain: Domain) -> None:

@@ -40,6 +40,10 @@ class Places:
     def of_stations(cls, domain: Domain) -> Self:
         return cls.at(domain.lat.shape, domain.stations["x"], domain.stations["y"])
 
+    def __getitem__(self, some: slice) -> Self:
+        cells, around = np.unique(self.cells[self.around[some]], return_inverse=True)
+        return type(self)(cells, around, self.weights[some])
+
     def interpolate(self, wind: Wind) -> Wind:
         around = {name: values[:, self.around] for name, values in wind.by_name().items()}
         found = sampling.interpolate(around, self.weights)

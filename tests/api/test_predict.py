@@ -75,11 +75,17 @@ def test_a_point_on_a_cell_has_that_cells_wind(workspace, place, model):
     np.testing.assert_allclose(np.tan(blowing_to), cell["eastward_wind"] / cell["northward_wind"], rtol=1e-3)
 
 
-def test_points_outside_the_domain_are_refused_by_name(surrogate):
-    points = pd.DataFrame({"point": ["Taipei", "Manila"], "lat": [25.04, 14.6], "lon": [121.5, 121.0]})
+def test_points_outside_the_domain_are_named_and_left_empty(workspace, caplog):
+    points = pd.DataFrame({"point": ["Manila", "Taipei"], "lat": [14.6, 25.04], "lon": [121.0, 121.5]})
+    points[["owner", "time"]] = [["007", "a"], ["city", "b"]]
 
-    with pytest.raises(InputError, match=r"Outside the domain: Manila \(14.6, 121\)\."):
-        surrogate.predict(TRACKS, points=points, **YEW)
+    table = stormscale.predict(workspace, TRACKS, points=points, **YEW).groupby("point").first()
+
+    assert "Outside the domain: Manila (14.6, 121)." in caplog.text
+    assert table["anemometer_gust"].isna().to_dict() == {"Manila": True, "Taipei": False}
+    assert table.loc["Manila", ["lat", "owner", "time_of_point"]].tolist() == [14.6, "007", "a"]
+    with pytest.raises(InputError, match="Outside the domain: Manila"):
+        stormscale.predict(workspace, TRACKS, points=points[:1], **YEW)
 
 
 def test_by_default_the_hours_are_those_near_the_domain(surrogate, yew):
@@ -290,6 +296,7 @@ def test_small_pieces_give_what_one_piece_gives(surrogate, yew, reports, monkeyp
     tracks = pd.concat(yew.assign(lat=yew["lat"] + n / 3, member=n)[: len(yew) - 5 * n] for n in range(3))
     whole = surrogate.predict(tracks, observations=reports, **HOURS)
     monkeypatch.setattr("stormscale.surrogate.prediction.winds.PAIRS_AT_ONCE", 12 * 700)
+    monkeypatch.setattr("stormscale.surrogate.prediction.statistics.VALUES_AT_ONCE", 3 * 20 * 700)
     pieces = surrogate.predict(tracks, observations=reports, **HOURS)
     for name in "wind_speed", "wind_speed_upper", "member_peak_wind_speed":
         np.testing.assert_allclose(pieces[name], whole[name], atol=1e-3)

@@ -1,70 +1,53 @@
 """What one track, or an ensemble of tracks, adds up to: hourly wind, its peak, and a threshold's odds."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stormscale.geo.sphere import Field
+from stormscale.site.errors import Z90
 from stormscale.surrogate.model import Wind
-
-# Beaufort 8 begins here.
-GALE_MS = 17.2
-
-# A 90% interval of a normal distribution reaches this many standard deviations from its middle.
-Z_90 = 1.645
+from stormscale.tracks.series import Mask
 
 
-def footprint(wind: Wind, threshold: float) -> dict[str, NDArray[Any]]:
-    """The hourly wind of one track, its peak, and the hours above `threshold` (m/s), under their CF names."""
-    return {
-        **wind.by_name(),
-        "peak_wind_speed": wind.speed.max(axis=0),
-        "hours_above_threshold": (wind.speed > threshold).sum(axis=0, dtype=np.float32),
+def footprint(wind: Wind, finished: Mask, thresholds: Sequence[float]) -> dict[str, NDArray[Any]]:
+    """From equally likely members on (member, time, place), with NaN where one has ended.
+
+    Peak and hours are the means of the members' own, since the peak of a mean understates every member's. A
+    probability is a share of the members. What depends on the threshold has a first axis for it.
+    """
+    peaks, above = np.fmax.reduce(wind.speed, axis=1), wind.speed > np.reshape(thresholds, (-1, 1, 1, 1))
+    counted = counted_members(peaks, finished)
+    arrays = {
+        "peak_wind_speed": peaks.mean(axis=0, where=counted),
+        "hours_above_threshold": above.sum(axis=2).mean(axis=1, where=counted),
+    }
+    if len(peaks) == 1:
+        return arrays | wind[0].by_name()
+    return (arrays | _mean_wind(wind).by_name()) | {
+        "member_peak_wind_speed": peaks,
+        "exceedance_probability": above.any(axis=2).mean(axis=1, where=counted),
+        "hourly_exceedance_probability": above.mean(axis=1, where=np.isfinite(wind.speed)),
     }
 
 
-def ensemble(members: Iterable[Wind], threshold: float) -> dict[str, NDArray[Any]]:
-    """`footprint` for equally likely members, in batches on (member, time, place), NaN where one has ended.
+def counted_members(peaks: Field, finished: Mask) -> Mask:
+    """On (member, place). One that ends before its storm has passed counts only where it lowers no peak."""
+    return finished[:, None] | (peaks >= peaks[finished].mean(axis=0))
 
-    An hour's wind is the mean over the members that cover it, and the interval joins their spread and their
-    own intervals in quadrature. Peak and hours are the means of the members' own, since the peak of a mean
-    understates every member's. A probability is a share of the members. One batch is held at a time.
-    """
-    sums: dict[str, Any] = defaultdict(float)
-    peaks: list[Field] = []
-    for wind in members:
-        covered = np.isfinite(wind.speed)
-        for name, term in _terms(wind, threshold).items():
-            sums[name] += term.sum(axis=0, dtype=np.float64, where=True if covered.all() else covered)
-        peaks.extend(np.fmax.reduce(wind.speed, axis=1))
-    mean = {name: total / sums["members"] for name, total in sums.items()}
-    speed = mean["speed"]
-    spread = Z_90**2 * np.maximum(mean["squared"] - speed**2, 0)
-    heading = np.arctan2(mean["northward"], mean["eastward"])
-    below, above = (np.sqrt(spread + mean[side]) for side in ("below", "above"))
-    wind = Wind(
+
+def _mean_wind(wind: Wind) -> Wind:
+    """Over the members that cover each hour. Their spread and their own intervals add in quadrature."""
+    covered = np.isfinite(wind.speed)
+
+    def mean(values: Field) -> Field:
+        return values.mean(axis=0, dtype=float, where=True if covered.all() else covered)
+
+    speed, heading = mean(wind.speed), np.arctan2(mean(wind.northward), mean(wind.eastward))
+    spread = Z90**2 * mean((wind.speed - speed.astype(np.float32)) ** 2)
+    below, above = (np.sqrt(spread + mean((end - wind.speed) ** 2)) for end in (wind.lower, wind.upper))
+    return Wind(
         speed, speed * np.cos(heading), speed * np.sin(heading), np.maximum(speed - below, 0), speed + above
     )
-    return footprint(wind, threshold) | {
-        "peak_wind_speed": np.mean(peaks, axis=0),
-        "hours_above_threshold": sums["exceeds"].sum(axis=0) / len(peaks),
-        "member_peak_wind_speed": np.stack(peaks),
-        "exceedance_probability": np.mean(np.greater(peaks, threshold), axis=0),
-        "hourly_exceedance_probability": mean["exceeds"],
-    }
-
-
-def _terms(wind: Wind, threshold: float) -> dict[str, Field]:
-    return {
-        "members": np.ones_like(wind.speed),
-        "speed": wind.speed,
-        "squared": np.square(wind.speed, dtype=np.float64),
-        "eastward": wind.eastward,
-        "northward": wind.northward,
-        "below": (wind.speed - wind.lower) ** 2,
-        "above": (wind.upper - wind.speed) ** 2,
-        "exceeds": (wind.speed > threshold).astype(np.float32),
-    }

@@ -1,10 +1,8 @@
-"""Which hours of a track to predict, and the drivers of its members for them."""
+"""Which hours of a storm to predict, and its members' wind in them."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from datetime import datetime
-from itertools import pairwise
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,21 +10,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stormscale.errors import InputError, listing
-from stormscale.features.cases import Domain, Drivers
-from stormscale.features.drivers import hourly_reports
-from stormscale.surrogate.model import Model, Wind
-from stormscale.surrogate.prediction.envelope import Envelope
-from stormscale.surrogate.prediction.reports import faulty_stations
-from stormscale.tracks.hourly import hourly_tracks
+from stormscale.features.cases import STATION_ATTRIBUTES
+from stormscale.features.drivers import hourly_reports, hourly_values
+from stormscale.geo.sphere import Field, distance_km
+from stormscale.settings.prediction import Question
+from stormscale.site.model import GUST, MEAN, REPORTED
+from stormscale.surrogate.model import Wind
+from stormscale.surrogate.prediction.winds import LocalWind
+from stormscale.tracks.series import Mask
 
 log = logging.getLogger(__name__)
 
-Moment = str | datetime | np.datetime64 | None
-
 # Reports from this long before the first hour still tell a model how the stations and the track compare.
 LEAD_IN = pd.Timedelta(hours=24)
-# Reports are checked against so many members.
-CHECKED_MEMBERS = 10
+# A storm has passed once it is this much farther away than it has been.
+PASSED_KM = 300
 
 
 @dataclass(frozen=True)
@@ -34,39 +32,43 @@ class Scenario:
     """One storm: the hours to predict, the members that cover any of them, and which hours are unfamiliar.
 
     `track` has every hour of those members, with their numbers in the column `track` and whether the storm is
-    `near`. `observed` is as in `Drivers`, for each hour of `life`.
+    `near`. A member is `finished` unless it ends early, before its storm has passed. `observed` is as in
+    `Drivers` and `gusts` is on (time, station), for each hour of `life`.
     """
 
-    storm: str
     times: pd.DatetimeIndex
     members: list[str]
     track: pd.DataFrame
-    outside: NDArray[np.bool_]
+    finished: Mask
+    outside: Mask
     life: pd.DatetimeIndex
     observed: NDArray[np.float32]
+    gusts: Field
 
     @classmethod
     def of(
         cls,
-        fixes: pd.DataFrame,
+        track: pd.DataFrame,
         reports: pd.DataFrame | None,
-        domain: Domain,
-        envelope: Envelope,
-        start: Moment,
-        end: Moment,
+        local: LocalWind,
+        asked: Question,
+        sampled: bool,
     ) -> Self:
-        """Without `start` and `end`, take the hours in which the storm is as near as training storms were."""
-        storm, middle = str(fixes["storm"].iloc[0]), tuple(size // 2 for size in domain.lon.shape)
-        track = hourly_tracks(fixes, float(domain.lon[middle])).set_index("time")
-        if track.empty:
-            raise InputError(f"The track of {storm} covers no whole hour.")
-        beyond, life = envelope.outside(track, domain), track.index.unique().sort_values()
-        if start is None and end is None:
-            times = _near_hours(storm, life, track.index[~beyond["distance_km"]])
+        """Without a start and an end, take the hours in which the storm is near.
+
+        Some `sampled` member always strays, so there it takes several to be near, and most to be unfamiliar.
+        """
+        storm, track = str(track["storm"].iloc[0]), track.assign(near=local.near(track))
+        near = track.groupby("time")["near"].mean() > 0.05 * sampled
+        life = pd.DatetimeIndex(near.index)
+        if asked.start is None and asked.end is None:
+            times = _near_hours(storm, life, life[near])
         else:
-            times = _asked_hours(storm, life, _to_utc("start", start), _to_utc("end", end))
-        wanted = track.index.isin(times)
-        outside = _unfamiliar(storm, beyond[wanted].groupby(level=0).any())
+            times = _asked_hours(storm, life, asked.start, asked.end)
+        wanted, outside = track["time"].isin(times).to_numpy(), np.zeros(len(times), bool)
+        if local.envelope:
+            beyond = local.envelope.outside(track[wanted], local.domain)
+            outside = _unfamiliar(storm, beyond.groupby(track["time"]).mean() > 0.5 * sampled)
         _tell_of_estimates(storm, track[wanted])
         numbers, members = track["member"].factorize()
         covered = np.bincount(numbers, wanted)
@@ -75,63 +77,57 @@ class Scenario:
                 "%d of %d members do not cover all of %s (%s). Each counts only in the hours that it covers.",
                 *(len(short), len(members), _span(times), listing(short, 8)),
             )
-        track = track.assign(
-            track=np.cumsum(covered > 0)[numbers] - 1, near=~beyond["distance_km"].to_numpy()
-        )
-        observed = hourly_reports(reports, life, pd.Index(domain.stations["station"]))
-        return cls(
-            storm, times, list(members[covered > 0]), track[covered[numbers] > 0], outside, life, observed
-        )
+        track = track.assign(track=np.cumsum(covered > 0)[numbers] - 1)[covered[numbers] > 0]
+        stations = pd.Index(local.domain.stations["station"])
+        observed = hourly_reports(reports, life, stations)
+        gusts = np.full(observed.shape[:2], np.nan)
+        if reports is not None and local.sites.model.stations:
+            gusts = hourly_values(reports, life, stations, REPORTED[GUST])
+        finished = _finished(track, times[-1], local)
+        return cls(times, list(members[covered > 0]), track, finished, outside, life, observed, gusts)
 
-    def checked(self, model: Model, domain: Domain) -> Self:
-        """Without the reports that `model` finds to be in a wrong unit or on a wrong clock."""
-        track = self.track[self.track["track"] < CHECKED_MEMBERS]
-        if not np.isfinite((drivers := self._drivers(track, track["near"].to_numpy())).observed).any():
-            return self
-        faulty = domain.stations["station"].isin(faulty_stations(model, domain, drivers)).to_numpy()
-        return replace(self, observed=np.where(faulty[:, None], np.nan, self.observed))
+    @cached_property
+    def hours(self) -> pd.DatetimeIndex:
+        """`times`, after the hours of the `LEAD_IN` from its first report on."""
+        earlier = (self.life < self.times[0]) & (self.life >= self.times[0] - LEAD_IN)
+        return self.times.union(self.life[earlier & (np.cumsum(earlier & self._reported.any(axis=1)) > 0)])
 
-    def batches(self, members: int) -> Iterator[Drivers]:
-        """Some members at a time. Reports of the `LEAD_IN` add their hours."""
-        reported = self.life[np.isfinite(self.observed).any(axis=(1, 2))]
-        hours = self.times.union(reported[(reported < self.times[0]) & (reported >= self.times[0] - LEAD_IN)])
-        edges = self.track["track"].searchsorted(range(0, len(self.members) + members, members))
-        for first, last in pairwise(edges):
-            track = self.track.iloc[first:last]
-            yield self._drivers(track, track.index.isin(hours))
+    def wind(self, local: LocalWind, *, alone: bool = False) -> Wind:
+        """On (member, hour, place), with NaN where a member has ended. `alone` leaves out the reports."""
+        hour, member = self.hours.get_indexer(self.track["time"]), self.track["track"].to_numpy()
+        observed = None
+        if not alone and np.isfinite(self.observed).any():
+            observed = self.observed[self.life.get_indexer(self.hours)][hour[hour >= 0]]
+        fields = np.full((5, len(self.members), len(self.hours), len(local)), np.nan, np.float32)
+        for rows, wind in local.batches(self.track, hour >= 0, observed):
+            for field, values in zip(fields, vars(wind).values(), strict=True):
+                field[member[rows], hour[rows]] = values
+        return Wind(*fields)
 
-    def arrange(self, drivers: Drivers, wind: Wind) -> Wind:
-        """A batch's wind on (member, time, place), with NaN where a member has ended."""
-        members, hours = (
-            drivers.track["track"].to_numpy()[drivers.rows],
-            self.times.get_indexer(drivers.times),
-        )
-        shape, asked = (members[-1] - members[0] + 1, len(self.times), wind.speed.shape[1]), hours >= 0
-        if asked.all() and len(hours) == shape[0] * shape[1]:
-            return Wind(*(values.reshape(shape) for values in vars(wind).values()))
-        arranged = np.full((len(vars(wind)), *shape), np.nan, np.float32)
-        arranged[:, members[asked] - members[0], hours[asked]] = list(vars(wind[asked]).values())
-        return Wind(*arranged)
+    def anemometers(self, hours: pd.DatetimeIndex) -> dict[str, Field]:
+        """The reported mean and gust, on (hour, station)."""
+        rows = self.life.get_indexer(hours)
+        return {MEAN: self.observed[rows, :, STATION_ATTRIBUTES.index("wind_speed")], GUST: self.gusts[rows]}
 
     def centres(self, coordinate: str) -> NDArray[np.float64]:
         """The storm's `lat` or `lon` on (member, time), which is NaN where a member has ended."""
-        hours, centres = (
-            self.times.get_indexer(self.track.index),
-            np.full((len(self.members), len(self.times)), np.nan),
-        )
-        centres[self.track["track"].to_numpy()[hours >= 0], hours[hours >= 0]] = self.track[
-            coordinate
-        ].to_numpy()[hours >= 0]
-        return centres
+        return self.track.pivot(index="track", columns="time", values=coordinate)[self.times].to_numpy()
 
     @property
-    def reporting(self) -> NDArray[np.bool_]:
-        """For each station, whether it reports in any of the hours."""
-        return np.isfinite(self.observed[self.life.get_indexer(self.times)]).any(axis=(0, 2))
+    def reporting(self) -> Mask:
+        """For each station, whether it reports in any of the `hours`."""
+        return self._reported[self.life.get_indexer(self.hours)].any(axis=0)
 
-    def _drivers(self, track: pd.DataFrame, selected: NDArray[np.bool_]) -> Drivers:
-        times = track.index[selected]
-        return Drivers(self.storm, times, track, self.observed[self.life.get_indexer(times)], selected)
+    @property
+    def _reported(self) -> Mask:
+        return np.isfinite(self.observed).any(axis=2) | np.isfinite(self.gusts)
+
+
+def _finished(track: pd.DataFrame, last: pd.Timestamp, local: LocalWind) -> Mask:
+    km = distance_km(track["lat"].to_numpy(), track["lon"].to_numpy(), local.middle.lat, local.middle.lon)
+    members = track.assign(km=km).groupby("track")
+    has_passed = members["km"].last() > members["km"].min() + PASSED_KM
+    return (has_passed | (members["time"].last() >= last)).to_numpy()
 
 
 def _unfamiliar(storm: str, beyond: pd.DataFrame) -> NDArray[np.bool_]:
@@ -152,20 +148,6 @@ def _tell_of_estimates(storm: str, hours: pd.DataFrame) -> None:
             log.warning(
                 "%s has no %s in %.0f%% of these hours, so it is estimated.", storm, column, 100 * share
             )
-
-
-def _to_utc(name: str, moment: Moment) -> pd.Timestamp | None:
-    if moment is None:
-        return None
-    try:
-        time = pd.Timestamp(
-            datetime.fromisoformat(moment.strip().upper()) if isinstance(moment, str) else moment
-        )
-    except ValueError:
-        raise InputError(
-            f"--{name} {moment} is not a time. Write it as 2016-09-27T06:00, which is UTC, or add a zone."
-        ) from None
-    return time.tz_convert(None) if time.tz else time
 
 
 def _span(times: pd.DatetimeIndex) -> str:
