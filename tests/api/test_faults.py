@@ -55,7 +55,7 @@ def finish(run):
 
 
 def outputs(record):
-    """Every weight of the current release, and every forecast."""
+    """Every weight of the current release, and the scores of the forecasts."""
     release = Releases(record["workspace"]).open()
     arrays = {
         (model, name): array
@@ -63,7 +63,7 @@ def outputs(record):
         for name, array in release.part(model).read_arrays("weights.safetensors").items()
     }
     (key,) = [Key(**key) for key in record["results"] if key["name"] == "all-records"]
-    forecasts = Results(f"{record['workspace']}/results").find(key).read_table("forecasts.parquet")
+    forecasts = Results(f"{record['workspace']}/results").find(key).read_table("scores.parquet")
     return arrays, forecasts
 
 
@@ -88,7 +88,7 @@ def test_a_run_that_is_stopped_again_and_again_resumes_to_the_same_result(study,
     kill_tree(run)
 
     run = start(study, tmp_path)
-    wait_for(lambda: busy(run, "ray::ImplicitFunc"), run)  # Tune's name for a trial.
+    wait_for(lambda: busy(run, "ray::train "), run)
     run.terminate()
     record, messages = run.communicate(timeout=60)
     assert (run.returncode, json.loads(record)["outcome"]) == (130, "failed")
