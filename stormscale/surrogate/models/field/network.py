@@ -1,5 +1,7 @@
 """One network for all cells: it reshapes a textbook vortex, then learns what the ground does to it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cache
 from math import prod
@@ -57,6 +59,17 @@ class Design:
     own_storm: bool = False
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Blocks are too small to share out, and torch's idle threads would spin beside Dask's or Ray's work."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class Network(nn.Module):
     """Maps `storm_inputs` and cell numbers to (4, time, cell), all in m/s.
 
@@ -93,6 +106,7 @@ class Network(nn.Module):
         return self._wind(self._vortex(storm), *place, bfloat16=has_bfloat16(storm.device))
 
     @torch.inference_mode()
+    @_one_thread()
     def estimate(self, storm: Tensor, cells: Tensor, *, bfloat16: bool = False) -> Tensor:
         """Any number of hours and cells. In single precision, a value does not depend on the others."""
         wind, vortex = storm.new_empty(4, len(storm), len(cells)), self._vortex(storm)
