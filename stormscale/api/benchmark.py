@@ -13,11 +13,11 @@ from stormscale.errors import InputError, suggestion
 from stormscale.settings.benchmark import Benchmark
 from stormscale.settings.pipeline import Pipeline, parse
 from stormscale.stages.benchmark import stage
-from stormscale.stages.benchmark.output import KEPT, export, replaceable_files
+from stormscale.stages.benchmark.output import export, output_folder
 from stormscale.stages.benchmark.tables import COLUMNS, load_tables
 from stormscale.stages.job import Job
 from stormscale.storage import Location
-from stormscale.workspace.results import Results
+from stormscale.workspace.outputs import KEPT
 
 
 def benchmark(
@@ -56,9 +56,8 @@ def benchmark(
     if unknown := [name for name in tables if name not in COLUMNS]:
         raise InputError(f'There is no table "{unknown[0]}". {suggestion(unknown[0], COLUMNS)}')
     with TemporaryDirectory() as scratch:
-        folder = storage.to_url(scratch if output is None else output)
-        listed, results = storage.list_files(sources), Results(f"{folder}/{KEPT}")
-        earlier = replaceable_files(folder)
+        folder = output_folder(storage.to_url(scratch if output is None else output))
+        listed, results, earlier = storage.list_files(sources), folder.results, folder.replaceable()
         files = [file for file in listed if file.url not in earlier and f"/{KEPT}/" not in file.url]
         if not files:
             raise InputError(f"{listed[0].url} is a benchmark's output, not a record.")
@@ -66,7 +65,7 @@ def benchmark(
         def work() -> dict[str, pd.DataFrame]:
             with Cluster(ray) as cluster:
                 result = stage.run(
-                    Job(Pipeline(workspace=folder, benchmark=settings), results, cluster), files
+                    Job(Pipeline(workspace=folder.url, benchmark=settings), results, cluster), files
                 )
             if output is not None:
                 export(result, folder)

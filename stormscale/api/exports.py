@@ -15,6 +15,7 @@ _MODULES = {
     "extract": "api.extract",
     "follow": "api.forecast",
     "forecast_wind": "api.forecast",
+    "hazard": "api.hazard",
     "ingest": "api.ingest",
     "init": "api.init",
     "load_surrogate": "api.surrogate",

@@ -26,6 +26,7 @@ COMMANDS = {
     "extract": "ingest",
     "track": "track",
     "predict": "predict",
+    "hazard": "hazard",
     "benchmark": "benchmark",
     "forecast": "forecast",
 }

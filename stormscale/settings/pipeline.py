@@ -10,13 +10,14 @@ from pydantic import Field, ValidationError, model_validator
 
 from stormscale.errors import InputError, suggestion
 from stormscale.settings.benchmark import Benchmark
+from stormscale.settings.hazard import Hazard
 from stormscale.settings.inputs import Observations, Stations, Storms
 from stormscale.settings.publish import Publish
 from stormscale.settings.section import Section, Url
 from stormscale.settings.surrogate import Surrogate
 from stormscale.settings.wrf import Wrf
 
-STAGES = ("ingest", "features", "train", "benchmark", "publish", "report")
+STAGES = ("ingest", "features", "train", "benchmark", "publish", "hazard", "report")
 
 
 class Pipeline(Section):
@@ -28,6 +29,7 @@ class Pipeline(Section):
     observations: tuple[Observations, ...] = ()
     surrogate: Surrogate | None = None
     benchmark: Benchmark | None = None
+    hazard: Hazard | None = None
     publish: Publish = Field(default_factory=Publish)
 
     @model_validator(mode="after")
@@ -35,8 +37,8 @@ class Pipeline(Section):
         for section, needed in ("wrf", "storms"), ("surrogate", "wrf"), ("observations", "stations"):
             if getattr(self, section) and not getattr(self, needed):
                 raise ValueError(f"[{section}] needs a [{needed}] section")
-        if not (self.wrf or self.benchmark):
-            raise ValueError("there is nothing to do; add a [wrf] or a [benchmark] section")
+        if not (self.wrf or self.benchmark or self.hazard):
+            raise ValueError("there is nothing to do; add a [wrf], a [benchmark] or a [hazard] section")
         return self
 
 

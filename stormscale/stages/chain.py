@@ -3,7 +3,7 @@
 import logging
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
@@ -24,12 +24,17 @@ log = logging.getLogger(__name__)
 LIBRARIES = ("stormscale", "ray", "dask", "torch", "numba", "numpy", "pandas", "xarray", "zarr")
 
 
-def run_chain(pipeline: Pipeline, cluster: Cluster, record: RunRecord) -> None:
-    """Run the stages and fill in the record. A stored result that proves damaged is made again."""
+def run_chain(
+    pipeline: Pipeline, cluster: Cluster, record: RunRecord, hazard: Callable[[Job], None] | None = None
+) -> None:
+    """Run the stages and fill in the record. A stored result that proves damaged is made again.
+
+    The stage `hazard` is passed in, because it uses a release as a user would.
+    """
     job = Job(pipeline, Results(f"{pipeline.workspace}/results"), cluster)
     record.versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     with recording(record), _keeping_notices(record), cluster:
-        job.results.repairing(lambda: _run_stages(job, record))
+        job.results.repairing(lambda: _run_stages(job, record, hazard))
         record.results = [asdict(key) for key in dict.fromkeys(job.made + job.reused)]
     if pipeline.publish.keep_releases and record.until is None:
         try:
@@ -38,7 +43,7 @@ def run_chain(pipeline: Pipeline, cluster: Cluster, record: RunRecord) -> None:
             log.info("Not pruning. %s", error)
 
 
-def _run_stages(job: Job, record: RunRecord) -> None:
+def _run_stages(job: Job, record: RunRecord, hazard: Callable[[Job], None] | None) -> None:
     """The later stages are imported in their turn, so that ingest does not wait for their libraries."""
     pipeline = job.pipeline
     wanted = STAGES[: STAGES.index(record.until or STAGES[-1]) + 1]
@@ -67,6 +72,9 @@ def _run_stages(job: Job, record: RunRecord) -> None:
             from stormscale.stages import publish
 
             publish.run(job, features, training, record)
+    if pipeline.hazard and hazard and "hazard" in wanted:
+        with _timed("hazard", job, record):
+            hazard(job)
     if "report" in wanted:
         with _timed("report", job, record):
             from stormscale.stages import report

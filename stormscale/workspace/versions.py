@@ -15,6 +15,7 @@ FORMATS = {
     "run": 1,
     "search": 1,
     "wrf-files": 1,
+    "hazard": 1,
 }
 
 

@@ -1,0 +1,1 @@
+"""Return levels from a catalogue of storms."""
