@@ -169,7 +169,7 @@ class Atlas:
         return region(title, [{"layer": "domain"}, *tracks], *self._outline, reach)
 
 
-def eastings(lon: ArrayLike, middle: float) -> Field:
+def eastings(lon: ArrayLike, middle: float | np.floating) -> Field:
     """Longitudes near `middle`, which run on across the date line."""
     return np.asarray(middle + wrap(np.asarray(lon) - middle))
 
@@ -177,8 +177,8 @@ def eastings(lon: ArrayLike, middle: float) -> Field:
 def region(title: str, traces: Sequence[Trace], lat: Field, lon: Field, reach: float) -> Chart:
     """A chart by longitude and latitude, to `reach` degrees beyond some places."""
     xaxis = {"range": [lon.min() - reach, lon.max() + reach]}
-    yaxis = {"range": [lat.min() - reach / 2, lat.max() + reach / 2], "scaleanchor": "x"}
-    yaxis["scaleratio"] = 1 / max(np.cos(np.radians(lat.mean())), 0.2)
+    aspect = {"scaleanchor": "x", "scaleratio": 1 / max(np.cos(np.radians(lat.mean())), 0.2)}
+    yaxis = {"range": [lat.min() - reach / 2, lat.max() + reach / 2], **aspect}
     return Chart(title, "Longitude (°E)", "Latitude (°N)", traces, "", xaxis, yaxis)
 
 

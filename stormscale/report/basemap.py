@@ -63,7 +63,7 @@ def _soften(points: Any) -> Any:
     return np.vstack([points[0], cuts.reshape(-1, 2), points[-1]])
 
 
-def _ticks(degrees: NDArray[np.float64], sides: str) -> dict[float, str]:
+def _ticks(degrees: NDArray[Any], sides: str) -> dict[float, str]:
     """Where round degrees cross an edge, along which they need not rise steadily."""
     step = round_step(max(np.ptp(degrees), 1e-3) / 5)
     counts = np.floor(degrees / step)

@@ -145,8 +145,8 @@ def _tracks(tracks: xr.Dataset, dataset: xr.Dataset, domain: Domain, atlas: Atla
     dots = {"size": [6 * (hour % 6 == 0) for hour in tracks.time.dt.hour.to_numpy().tolist()], "color": INK}
     traces.append(stroke(*mean, INK, 1.5, mode="lines+markers", marker=dots, text=times, hoverinfo="text"))
     if "point" in dataset.dims:
-        marks = {"mode": "markers", "text": as_text(dataset.point.to_numpy()), "hoverinfo": "text"}
-        traces.append(line("anemometer_gust", eastings(dataset.lon, middle), dataset.lat, **marks))
+        places = line("anemometer_gust", eastings(dataset.lon, middle), dataset.lat, mode="markers")
+        traces.append(places | {"text": as_text(dataset.point.to_numpy()), "hoverinfo": "text"})
     chart = (
         atlas.region("", traces, 4)
         if atlas
