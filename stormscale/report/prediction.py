@@ -26,7 +26,7 @@ def prediction_page(
     tracks = dataset[["storm_lat", "storm_lon"]].reset_coords(drop=True)
     tracks = tracks if "member" in tracks.dims else tracks.expand_dims("member")
     scope = [
-        *([f"issued {about['issued']}"] if "issued" in about else []),
+        *([f"issued {pd.Timestamp(about['issued']):%d %b %H:%M}"] if "issued" in about else []),
         f"{_when(dataset.time[0])} to {_when(dataset.time[-1])}, {dataset.time.dt.year[-1].item()}",
         "all times are UTC",
         count(tracks.sizes["member"], "track"),

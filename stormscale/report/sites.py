@@ -65,6 +65,7 @@ def _answer(hourly: pd.DataFrame, wind: str, split: str) -> Answer:
         f"It was scored on only {count(storms, 'storm')}.": storms < ENOUGH_STORMS,
         "Its 90% interval is too narrow.": own.coverage < LEAST_COVERAGE,
         "Away from the stations the interval is too narrow.": hourly.coverage["withheld"] < LEAST_COVERAGE,
+        "Away from the stations a fixed factor does better.": hourly.rmse.fixed_factor < hourly.rmse.withheld,
     }
     cautions = [caution for caution, holds in checks.items() if holds]
     return Answer(
@@ -72,8 +73,9 @@ def _answer(hourly: pd.DataFrame, wind: str, split: str) -> Answer:
         headline=f"{own.rmse:.2f} m/s",
         remark="typical error (RMSE) at the stations",
         text=f"Each hour's {wind}, from the best track alone, was compared with the stations' reports in "
-        f"{count(storms, f'{split} storm')}.",
-        measure="Typical error; shorter is better. “Withheld” shows a site that has no station.",
+        f"{count(storms, f'{split} storm')}. “Calibrated” is what `predict` gives there, and “Withheld” "
+        "what it gives with no station. The other two are rules of thumb.",
+        measure="Typical error; shorter is better.",
         bars=hourly.rmse.dropna().sort_values().to_dict(),
         format="{:.2f} m/s",
         facts=[

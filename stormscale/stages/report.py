@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from stormscale import storage
-from stormscale.report import forecasts, omissions, storms, study, surrogate
+from stormscale.report import forecasts, omissions, sites, storms, study, surrogate
 from stormscale.report.atlas import Atlas
 from stormscale.report.blocks import Part
 from stormscale.report.page import render
@@ -43,6 +43,7 @@ def run(
         "domain": features and features.domain,
         "study": features and features.tables,
         "surrogate": training and training.tables,
+        "sites": training and training.sites,
         "forecasts": forecasts,
     }
     sources = {name: result for name, result in given.items() if result}
@@ -94,6 +95,10 @@ def _grid_parts(sources: dict[str, Result], tables: dict[str, pd.DataFrame]) -> 
 
         maps = storms.choice(atlas, scored.summary["models"][0], scored.summary["shown"], load)
         yield surrogate.describe(_tables(scored), scored.summary["models"], atlas, maps)
+    if calibration := sources.get("sites"):
+        yield sites.describe(
+            {name: calibration.read_table(f"{name}.parquet") for name in ("scores", "peaks")}
+        )
     yield study.describe(tables, _tables(sources.get("runs")).get("storms", pd.DataFrame()), atlas)
 
 
