@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from stormscale.features.cases import STATION_ATTRIBUTES
 from stormscale.report.colours import label
 
 # Heading, unit and number format. Any other column is headed by its own name.
@@ -42,7 +41,11 @@ COLUMNS = {
     "drift_median_km": ("Median drift", "km", ".0f"),
     "drift_max_km": ("Largest drift", "km", ".0f"),
     "veer_deg": ("Veer", "°", "+.0f"),
-    **{name: (name.replace("_", " ").capitalize(), "", ".0%") for name in STATION_ATTRIBUTES},
+    "wind_speed": ("Grid-scale wind", "m/s", ".1f"),
+    "wind_from_direction": ("Wind from", "°", ".0f"),
+    "empirical": ("Counted", "m/s", ".1f"),
+    "within_km": ("Within", "km", "g"),
+    "wind_at_least_ms": ("Wind at least", "m/s", "g"),
     "horizon": ("Horizon", "steps", "g"),
     "skill": ("Skill", "", "+.1%"),
     "mae_over_persistence": ("MAE / Persistence's", "", ".3f"),

@@ -2,11 +2,13 @@
 
 import pandas as pd
 
+from stormscale.features.cases import STATION_ATTRIBUTES
 from stormscale.report.atlas import Atlas, terrain_scale
 from stormscale.report.blocks import Block, Figure, Part, Section, Table, Tables, count
 from stormscale.report.charts import Chart, as_text, line, scatter, spread
 
 MOST_STATIONS, MOST_TRACKS, MOST_FIXES = 16, 200, 100
+SHARES = {name: ("share", name.replace("_", " ").capitalize()) for name in STATION_ATTRIBUTES}
 
 
 def describe(tables: Tables, runs: pd.DataFrame, atlas: Atlas) -> Part:
@@ -19,7 +21,7 @@ def describe(tables: Tables, runs: pd.DataFrame, atlas: Atlas) -> Part:
         Table("storms", storms),
         _against_stations(tables["pairs"], tables["verification"]),
         Table("verification", tables["verification"]),
-        Table("stations", coverage),
+        Table("stations", coverage, coverage.rename(columns=SHARES)),
         Table("runs", runs, runs.dropna(axis=1, how="all")),
     ]
     scope = [

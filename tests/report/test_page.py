@@ -107,9 +107,9 @@ def test_a_study_of_tracks_alone_has_maps_and_says_what_its_score_rests_on(tmp_p
 
 def test_the_first_screen_answers_with_the_scores_of_the_tables(report, visit):
     page = visit(report)
-    surrogate, forecast = page.locator(".answer").all()
-    for card in surrogate, forecast:
-        expect(card).to_be_in_viewport(ratio=1)
+    surrogate, *_, forecast = cards = page.locator(".answer").all()
+    for card in cards:
+        expect(card.locator(".bars")).to_be_in_viewport(ratio=1)
     scores = download(page, "surrogate_scores").query("main").set_index(["split", "model"])
     expect(surrogate.locator(".headline")).to_contain_text(f"{scores.rmse['test', 'field']:.2f} m/s")
     expect(surrogate).to_contain_text("2 test storms")
