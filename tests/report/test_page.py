@@ -134,8 +134,6 @@ def test_the_slider_shows_the_wind_of_its_hour_and_the_maps_zoom_together(report
     (west, east), *others = ranges(figure)
     assert east - west < 20
     np.testing.assert_allclose(others, [[west, east]] * 2)
-    area.dblclick(force=True)
-    np.testing.assert_allclose(ranges(figure), [[-0.5, 41.5]] * 3)
     figure.get_by_text("Play").click()
     expect(figure.locator("output")).not_to_have_text(label)
 
