@@ -29,10 +29,10 @@ ALIKE = 0.8
 # WMO's factor at sea, which is the lowest.
 LEAST_GUST_FACTOR = 1.23
 
-# As `stormscale run` learns them from real reports in northern Taiwan.
+# As `stormscale run` learns them from real reports of eight storms in northern Taiwan.
 USUAL_ERRORS = {
-    MEAN: Errors(0.15, 0.04, 0.09, 0.03, 6.0, 0.5, 100.0, 0.05, 0.11),
-    GUST: Errors(0.11, 0.06, 0.13, 0.04, 6.0, 0.5, 100.0, 0.08, 0.14),
+    MEAN: Errors(0.16, 0.035, 0.11, 0.015, 6.5, 0.3, 200.0, 0.075, 0.13),
+    GUST: Errors(0.165, 0.045, 0.15, 0.02, 7.0, 0.5, 125.0, 0.135, 0.125),
 }
 
 
@@ -135,14 +135,13 @@ class Sites:
         least = LEAST_GUST_FACTOR * found[MEAN].value
         return found | {GUST: replace(found[GUST], value=np.maximum(found[GUST].value, least))}
 
+    def factors(self, name: str) -> Field:
+        """The published mean or gust over the grid-scale wind."""
+        mean = mean_factor(self.height_m, self.roughness_m, self.cell_roughness_m)
+        return mean * gust_factor(self.height_m, self.roughness_m) if name == GUST else mean
+
     def _from_track(self, name: str, speed: Field, direction: Field) -> Estimate:
-        errors, factor = (
-            self.model.errors[name],
-            mean_factor(self.height_m, self.roughness_m, self.cell_roughness_m),
-        )
-        if name == GUST:
-            factor = factor * gust_factor(self.height_m, self.roughness_m)
-        value = speed * factor.astype(np.float32)
+        errors, value = self.model.errors[name], speed * self.factors(name).astype(np.float32)
         site = errors.site + HEIGHT_DEVIATION * np.log(np.maximum(self.height_m / STANDARD_HEIGHT_M, 1))
         for point in np.flatnonzero(self.stations >= 0):
             if response := self.model.stations[self.stations[point]].responses.get(name):

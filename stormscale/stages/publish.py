@@ -1,7 +1,7 @@
 """Stores the trained models as a release, and makes it current if it passes the gate."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stormscale.stages.features.stage import Features
 from stormscale.stages.gate import Gate
@@ -12,6 +12,7 @@ from stormscale.workspace.history import History, Pointer
 from stormscale.workspace.releases import Releases
 from stormscale.workspace.results import Result, fingerprint
 from stormscale.workspace.runs import RunRecord
+from stormscale.workspace.sites import SITE_MODEL, SITES
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,9 @@ VERSION = 2
 
 def run(job: Job, features: Features, training: Training, record: RunRecord) -> None:
     """Decide on the candidate, and put the outcome in `record`."""
-    candidate = _Candidate(Gate(job, features, training.models, Releases(job.pipeline.workspace)))
+    candidate = _Candidate(
+        Gate(job, features, training.models, Releases(job.pipeline.workspace)), training.sites
+    )
     outcome = None
     while outcome is None:
         history = candidate.gate.releases.history()
@@ -57,10 +60,13 @@ def _standing_decision(candidate: _Candidate, history: History, started: str) ->
 @dataclass(frozen=True)
 class _Candidate:
     gate: Gate
+    sites: Result
 
     @property
     def parts(self) -> dict[str, Result]:
-        return {"domain": self.gate.features.domain, **self.gate.models}
+        """The sites' scores stay behind, so that a report of a test storm makes no new release."""
+        sites = replace(self.sites, digests={SITE_MODEL: self.sites.digests[SITE_MODEL]})
+        return {"domain": self.gate.features.domain, **self.gate.models, SITES: sites}
 
     @property
     def id(self) -> str:

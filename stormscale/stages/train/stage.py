@@ -6,7 +6,7 @@ from typing import Any
 
 from stormscale.errors import InputError
 from stormscale.features.splits import shortage
-from stormscale.stages import evaluate
+from stormscale.stages import evaluate, sites
 from stormscale.stages.features.stage import Features
 from stormscale.stages.job import Job, Step
 from stormscale.stages.train.corpus import Corpus
@@ -29,6 +29,7 @@ class Training:
 
     models: dict[str, Result]
     tables: Result
+    sites: Result
 
 
 def run(job: Job, features: Features) -> Training:
@@ -47,7 +48,8 @@ def run(job: Job, features: Features) -> Training:
     notices = [notice for model in models.values() for notice in model.summary["notices"]]
     for notice in notices:
         log.warning("%s", notice)
-    return Training(models, evaluate.run(job, features, corpus, models, notices))
+    tables = evaluate.run(job, features, corpus, models, notices)
+    return Training(models, tables, sites.run(job, features, models[names[0]]))
 
 
 def _key(corpus: Corpus, name: str) -> Key:

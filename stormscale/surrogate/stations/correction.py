@@ -18,9 +18,6 @@ from stormscale.surrogate.stations.readings import Readings, raised
 # The error of a station that has no history: of its speed, as an excess, and of its direction, in radians.
 GUESSES = (0.3, 0.7)
 
-# A station's last departure stands in for it this long, and fades by this factor an hour.
-MEMORY_HOURS, FADING = 3, 0.8
-
 
 @dataclass(frozen=True)
 class Correction:
@@ -57,7 +54,7 @@ class Correction:
         `distance_km` is from each station to each place of `prior`. No hour uses a later report.
         """
         more, turn = (
-            kriging.interpolate(_remembered(one - kriging.offset, clock), self.between_km, distance_km)
+            kriging.interpolate(one - kriging.offset, clock, self.between_km, distance_km)
             for kriging, one in zip(
                 self.krigings, _departures(observed, expected, self.exposures), strict=True
             )
@@ -98,9 +95,3 @@ def _departures(observed: Readings, wind: Readings, exposures: Sequence[Exposure
     for station, exposure in enumerate(exposures):
         speed[:, station] /= exposure.gain(wind.direction[:, station])
     return Readings(speed, observed.direction).departures(wind)
-
-
-def _remembered(anomalies: Field, clock: NDArray[np.intp]) -> Field:
-    latest = np.maximum.accumulate(np.isfinite(anomalies) * np.arange(len(clock))[:, None])
-    age = clock[:, None] - clock[latest]
-    return np.where(age <= MEMORY_HOURS, np.take_along_axis(anomalies, latest, axis=0) * FADING**age, np.nan)

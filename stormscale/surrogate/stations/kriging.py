@@ -35,6 +35,11 @@ LEAST_NOISE = 0.3
 # weight.
 SUSPECT = 3.0
 
+# Releases that have learned no fading keep a departure this long, and by this factor an hour.
+MEMORY_HOURS, FADING = 3, 0.8
+# A learned one is kept for a week, by when nothing is left of it.
+LONGEST_MEMORY_HOURS = 168
+
 IGNORED = 5.0
 SILENT = 1e6
 
@@ -60,11 +65,15 @@ def fit_variances(here: Field, there: Field, distance_km: Field, shape: Field | 
 
 @dataclass(frozen=True)
 class Kriging:
-    """A departure is the sum of the station's `offset`, a field with `variances`, and its own `noise`."""
+    """A departure is the sum of the station's `offset`, a field with `variances`, and its own `noise`.
+
+    The share `fading` of it is left an hour later.
+    """
 
     variances: Field
     offset: Field
     noise: Field
+    fading: float = np.nan
 
     @classmethod
     def fit(cls, departures: Field, distance_km: Field, error_variances: Field, guess: float) -> Self:
@@ -85,25 +94,42 @@ class Kriging:
         between = np.where(np.eye(len(offset)), np.nan, distance_km)
         agree = _agreement(anomalies / np.sqrt(variance), between) > SIGNIFICANT
         shared = agree * fit_variances(anomalies, anomalies, between, WEATHER_SHAPE) / (1 - ABSORBED)
-        return cls(
-            error_variances + shared, offset, np.maximum(variance - shared.sum(), LEAST_NOISE * variance)
-        )
+        noise = np.maximum(variance - shared.sum(), LEAST_NOISE * variance)
+        return cls(error_variances + shared, offset, noise, _fading(anomalies))
 
-    def interpolate(self, anomalies: Field, between_km: Field, distance_km: Field) -> Field:
-        """The field on (time, place), from departures less `offset`. `distance_km` is (station, place)."""
-        weights = np.zeros(anomalies.shape)
+    def interpolate(
+        self, anomalies: Field, clock: NDArray[np.intp], between_km: Field, distance_km: Field
+    ) -> Field:
+        """The field on (time, place), from departures less `offset`. `distance_km` is (station, place).
+
+        A station's last departure stands in for it. It fades, and counts less beside newer ones.
+        """
+        latest = np.maximum.accumulate(np.isfinite(anomalies) * np.arange(len(clock))[:, None])
+        age, last = clock[:, None] - clock[latest], np.take_along_axis(anomalies, latest, axis=0)
+        if np.isnan(self.fading):
+            anomalies, trust = np.where(age <= MEMORY_HOURS, last * FADING**age, np.nan), np.ones(age.shape)
+        else:
+            kept = np.where(np.isfinite(last) & (age <= LONGEST_MEMORY_HOURS), self.fading**age, np.nan)
+            anomalies, trust = (
+                last * kept,
+                (kept / np.fmax.reduce(kept, axis=1, keepdims=True, initial=0)) ** 2,
+            )
+        weights, between = np.zeros(anomalies.shape), covariance(self.variances, between_km)
         if (hours := np.isfinite(anomalies).any(axis=1)).any():
-            weights[hours] = self._weights(anomalies[hours], covariance(self.variances, between_km))[0]
+            weights[hours] = self._weights(anomalies[hours], between, trust[hours])[0]
         return weights @ covariance(self.variances, distance_km)
 
     def contradicted(self, anomalies: Field, between_km: Field) -> NDArray[np.bool_]:
         """Where a station's weight has fallen to a fraction, on (time, station)."""
         return self._weights(anomalies, covariance(self.variances, between_km))[1] > IGNORED
 
-    def _weights(self, anomalies: Field, between: Field) -> tuple[Field, Field]:
+    def _weights(self, anomalies: Field, between: Field, trust: Field | float = 1) -> tuple[Field, Field]:
         """(C + noise)⁻¹ z at each hour, and the factor on the noise of a contradicted station."""
         known = np.isfinite(anomalies)
-        anomalies, usual = np.where(known, anomalies, 0), np.where(known, self.noise, SILENT)
+        anomalies, usual = (
+            np.where(known, anomalies, 0),
+            np.where(known, np.minimum(self.noise / trust, SILENT), SILENT),
+        )
         noise = usual
         for _ in range(3):
             precision = np.linalg.inv(between + noise[:, None] * np.eye(len(between)))
@@ -112,6 +138,15 @@ class Kriging:
             misses = abs(weights) * variance / np.sqrt(variance - noise + usual)
             noise = usual * (1 + (misses / (SUSPECT * _common_miss(misses, known))) ** 4)
         return weights, noise / usual
+
+
+def _fading(anomalies: Field) -> float:
+    """The hourly factor that gives the departures' correlation after `PERSISTENCE_HOURS`, within reason."""
+    pairs = np.array([anomalies[PERSISTENCE_HOURS:], anomalies[:-PERSISTENCE_HOURS]])
+    later, earlier = pairs[:, np.isfinite(pairs).all(axis=0)]
+    if len(later) < 10 * PERSISTENCE_HOURS or not earlier.any():
+        return FADING
+    return float(np.clip(later @ earlier / (earlier @ earlier), 0.03, 0.9) ** (1 / PERSISTENCE_HOURS))
 
 
 def _common_miss(misses: Field, known: NDArray[np.bool_]) -> Field:

@@ -72,6 +72,9 @@ def test_other_test_and_gate_storms_change_no_weight(trained, job_for, tmp_path)
     after = train.run(*prepare(job_for, files, sweep_values=2, members=2, trials=2))
     for name, model in after.models.items():
         assert model.digests == trained[2].models[name].digests
+    pairs = after.sites.read_table("pairs.parquet").groupby("storm").first()
+    assert list(pairs["split"][["2031-birch", "2037-upas", "2038-vine"]]) == ["training", "gate", "test"]
+    assert pairs["calibrated"]["2031-birch"] > 0  # It has no run here.
     assert set(after.tables.read_table("scores.parquet")["split"]) == {
         "training",
         "validation",

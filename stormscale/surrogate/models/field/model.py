@@ -109,7 +109,9 @@ class FieldModel(CorrectedModel):
             "interval": asdict(learned.interval),
             "stations": {"missed": learned.error_variances},
         }
-        arrays = {f"{group}/{name}": values for group in groups for name, values in groups[group].items()}
+        arrays = {
+            f"{group}/{name}": np.asarray(one) for group in groups for name, one in groups[group].items()
+        }
         for number, exposure in enumerate([*learned.correction.exposures, learned.typical]):
             arrays[f"exposures/{number}"] = np.hstack(astuple(exposure))
         return arrays, {"members": [settings for _, settings in self.estimator.states], "distilled": True}
@@ -117,7 +119,7 @@ class FieldModel(CorrectedModel):
     @classmethod
     def restore(cls, domain: Domain, state: State) -> Self:
         arrays, settings = state
-        groups: dict[str, dict[str, Field]] = {}
+        groups: dict[str, dict[str, Any]] = {}
         for path, values in arrays.items():
             group, name = path.split("/")
             groups.setdefault(group, {})[name] = values
