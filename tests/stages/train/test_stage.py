@@ -231,7 +231,7 @@ def test_an_installed_model_is_trained_scored_reported_and_released(installed, t
     wind = stormscale.predict(files.workspace, EXAMPLE / "tracks.csv", storm="2038-vine")
     assert (record.outcome, wind.attrs["model"]) == ("published", "nearness")
     assert 15 < wind["peak_wind_speed"].max() < 70
-    assert "The error of <code>nearness</code>" in Path(record.report).read_text()
+    assert "The surrogate is “nearness”" in Path(record.report).read_text()
     (installed / "entry_points.txt").unlink()
     registry.find.cache_clear()
     with pytest.raises(InputError, match="no installed package registers"):
