@@ -1,7 +1,7 @@
 """The figures of docs/sites.md, from a workspace whose stations reported gusts in the test years.
 
-    stormscale run sites.toml --workspace WORKSPACE
-    python benchmarks/site.py WORKSPACE
+stormscale run sites.toml --workspace WORKSPACE
+python benchmarks/site.py WORKSPACE
 """
 
 import json

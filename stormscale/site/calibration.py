@@ -36,7 +36,7 @@ def calibrate(stations: Sequence[Station], history: History) -> SiteModel:
             errors[name] = _fit_errors(errors[name], observed, unseen, between_km)
         if scored.any(axis=0).sum() >= FEWEST_STATIONS:
             site = np.nanmean(error(observed, speed * factors) ** 2) - errors[name].variance
-            errors[name] = replace(errors[name], site=float(np.sqrt(max(site, errors[name].storm ** 2))))
+            errors[name] = replace(errors[name], site=float(np.maximum(site, errors[name].storm ** 2) ** 0.5))
         deviations = (errors[name].storm / np.sqrt(np.maximum(reported.sum(axis=0), 1))).tolist()
         own = {
             one: {name: replace(response, deviation=deviations[one])}

@@ -65,8 +65,8 @@ def verify(
         *_scores(tables["pairs"], "hour", METHODS),
         *_scores(tables["peaks"], "peak", ["sampled", *METHODS]),
     ]
-    columns = ["variable", "split", "of", "method", "storms", "count", "bias", "rmse", "coverage"]
-    return tables | {"scores": pd.DataFrame(scores, columns=columns)}
+    names = ["variable", "split", "of", "method", "storms", "count", "bias", "rmse", "coverage"]
+    return tables | {"scores": pd.DataFrame(scores, columns=names)}
 
 
 def _plain_gains(speed: Field, observed: Field) -> Field:
