@@ -11,6 +11,8 @@ LAGS_H = range(-14, 15)
 SMALLEST_OFFSET_H = 3
 # In light wind, a ratio alone means little.
 LEAST_DIFFERENCE_MS = 2
+# Over fewer reports, a sound station's ratio strays further: to 4 in three hours of a real typhoon.
+STEADY_REPORTS = 24
 
 
 class Reference(NamedTuple):
@@ -114,9 +116,10 @@ def _wrong_units(pairs: pd.DataFrame, reference: Reference) -> Iterator[Fault]:
     if len(ratios) > 2 and not lowest <= ratios.median() <= highest:
         suspects = [("the stations", list(names.index), ratios.median())]
     else:
-        suspects = [
-            (names[id_], [id_], ratio) for id_, ratio in ratios[ratios > reference.highest_ratio].items()
-        ]
+        # Where the other stations bear the unit out, a local squall is likelier than a mistake.
+        leeway = np.sqrt(STEADY_REPORTS / by_station.size()).clip(lower=1) if len(ratios) > 2 else 1
+        wild = ratios[ratios > reference.highest_ratio * leeway]
+        suspects = [(names[id_], [id_], ratio) for id_, ratio in wild.items()]
     for who, stations, ratio in suspects:
         unit = ": km/h" if ratio > 2.3 else ": knots or mph" if ratio > 1 else ""
         yield Fault(
