@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from stormscale import storage
 from stormscale.errors import BusyError
+from stormscale.geo.grid import Grid
 from stormscale.workspace.history import History
 from stormscale.workspace.ownership import read_record, recorded_files, tune_files
 from stormscale.workspace.releases import MANIFEST, Releases
-from stormscale.workspace.results import Key, Results
+from stormscale.workspace.results import Key, Result, Results
 from stormscale.workspace.runs import RunRecord, read_runs
 
 log = logging.getLogger(__name__)
@@ -143,22 +145,34 @@ def _stale_results(results: Results, runs: list[RunRecord], wanted: set[Key]) ->
     names = {f"{key.stage}/{key.name}" for key in wanted}
     names.update(f"{key['stage']}/{key['name']}" for run in runs for key in run.results)
     names.update(name for run in runs for work in run.stages.values() for name in work["made"])
-    # A storm that has no store in use now may have no wrfout files left to be made from again.
     in_use = {f"{key.stage}/{key.name}/{key.fingerprint}" for key in wanted}
-    stored = {path.rpartition("/")[0] for path in entries if path.rpartition("-")[0] in in_use}
-    names = {name for name in names if name in stored or not name.startswith("ingest/")}
+    stores = list(filter(None, results.find_all([key for key in wanted if key.stage == "ingest"])))
     for path, files in entries.items():
         if path.rpartition("/")[0] in names and path.removesuffix(".json") not in in_use:
-            yield from _stale_result(results.url, path, files, entries)
+            yield from _stale_result(results.url, path, files, entries, stores)
 
 
-def _stale_result(root: str, path: str, files: Sizes, entries: dict[str, Sizes]) -> Iterator[_Stale]:
+def _is_replaced(storm: str, summary: dict[str, Any], stores: list[Result]) -> bool:
+    """A store's wrfout files may be gone, so only a store with its grid and physics can take its place."""
+    return "problem" in summary or any(
+        (store.key.name, store.summary.get("physics")) == (storm, summary["physics"])
+        and Grid.from_json(store.summary["grid"]).matches(Grid.from_json(summary["grid"]))
+        for store in stores
+    )
+
+
+def _stale_result(
+    root: str, path: str, files: Sizes, entries: dict[str, Sizes], stores: list[Result]
+) -> Iterator[_Stale]:
     """`path` is a result's marker, or its folder if pruning has begun on it, or else nothing of ours."""
     url = f"{root}/{path}"
     record = url if url in files else f"{url}/{RETIRED}"
     if record not in files or not (fields := read_record(record, "result")):
         return
-    inside = f"{path.rpartition('/')[0]}/{fields['folder']}"
+    stage, name, _ = path.split("/")
+    if stage == "ingest" and not _is_replaced(name, fields["summary"], stores):
+        return
+    inside = f"{stage}/{name}/{fields['folder']}"
     folder, present = f"{root}/{inside}", entries.get(inside, {}) | files
     marker = f"{folder.rpartition('-')[0]}.json"
     if url == marker or (url == folder and read_record(marker, "result") != fields):

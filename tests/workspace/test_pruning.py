@@ -1,5 +1,6 @@
 """Pruning deletes what is outdated, and never a file that stormscale did not write."""
 
+import json
 import logging
 import shutil
 import uuid
@@ -28,6 +29,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
 
 VERSION_1 = Path(__file__).with_name("version_1")
 OLD, NEW = "0" * 16, "1" * 16
+GRID = json.loads(next(VERSION_1.glob("releases/*/domain/grid.json")).read_text())
+SIMULATION = {"grid": GRID, "physics": {"MP_PHYSICS": 3}}
 TUNES_FILES = [
     "tuner.pkl",
     ".validate_storage_marker",
@@ -54,7 +57,7 @@ def fill(folder, keeps):
     store = zarr.create_group(folder / "wind.zarr", attributes=stamp("store"))
     store.create_array("u", shape=(3, 2), chunks=(2, 2), dtype="f4")[:] = 1
     zarr.consolidate_metadata(folder / "wind.zarr")
-    return {}
+    return SIMULATION
 
 
 def publish(workspace, release):
@@ -189,7 +192,7 @@ def test_a_release_and_a_store_of_version_1_are_pruned(tmp_path):
     results, new = Results(f"{workspace}/results"), Key("ingest", "alder", NEW)
     results.make(
         Key("ingest", "alder", OLD),
-        lambda to: shutil.copytree(VERSION_1 / "alder.zarr", to / "wind.zarr") and {},
+        lambda to: shutil.copytree(VERSION_1 / "alder.zarr", to / "wind.zarr") and SIMULATION,
     )
     results.make(new, fill, [])
     publish(workspace, "new")
@@ -206,6 +209,16 @@ def test_a_storms_only_store_stays_when_its_newer_files_were_bad(original, works
     RunRecord(pipeline="q", workspace=workspace, outcome="unchanged", results=[asdict(key)]).save()
     stormscale.prune(workspace)
     assert needed(original).items() <= contents(workspace).items()
+
+
+@pytest.mark.parametrize("other", [{"grid": GRID | {"dx": 3 * GRID["dx"]}}, {"physics": {"MP_PHYSICS": 8}}])
+def test_a_store_of_another_simulation_of_the_storm_replaces_nothing(workspace, other):
+    key = Key("ingest", "cold", OLD)
+    Results(f"{workspace}/results").make(key, lambda folder: fill(folder, []) | other)
+    RunRecord(pipeline="p", workspace=workspace, outcome="unchanged", results=[asdict(key)]).save()
+    before = contents(f"{workspace}/results/ingest/cold")
+    stormscale.prune(workspace)
+    assert contents(f"{workspace}/results/ingest/cold") == before
 
 
 def test_only_the_newest_run_records_are_kept(workspace, monkeypatch):
