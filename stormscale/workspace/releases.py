@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, groupby
 from typing import Any
 
 from stormscale import storage
@@ -12,6 +12,7 @@ from stormscale.workspace.history import History, Pointer
 from stormscale.workspace.versions import parse_stamped, stamp
 
 MANIFEST = "release.json"
+FORCED = ["rejected", "restored"]  # The last decisions on a release that was made current against the gate.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +91,7 @@ class Releases:
         return self._read(release)
 
     def restore(self, release: str | None = None) -> Pointer:
-        """Make an earlier release current: the one named, or the last that was superseded."""
+        """Make an earlier release current: the one named, or the one that the current one replaced."""
         while True:
             history = self.history()
             target = self.open(release or self._previous(history))
@@ -107,8 +108,10 @@ class Releases:
                 return pointer
 
     def _previous(self, history: History) -> str:
+        earlier = [id for id, status in history.status().items() if status == "superseded"]
+        if [pointer.action for pointer in history.about(history.current or "")][-2:] == FORCED:
+            earlier += [id for id, _ in groupby(pointer.current or "" for pointer in history.pointers)][-2:-1]
         stored = self.ids()
-        earlier = [id for id, status in history.status().items() if status == "superseded" and id in stored]
-        if not earlier:
+        if not (earlier := [id for id in earlier if id in stored]):
             raise InputError(f"{self.workspace} has no earlier release to go back to.")
         return earlier[-1]

@@ -35,6 +35,13 @@ def test_rollback_walks_back_through_published_releases_only(place):
         stormscale.rollback(place)
 
 
+def test_rollback_undoes_the_choice_of_a_rejected_candidate(tmp_path):
+    for release, action in ("a", "published"), ("b", "published"), ("c", "rejected"):
+        decide(str(tmp_path), release, action)
+    stormscale.rollback(tmp_path, "c")
+    assert [stormscale.rollback(tmp_path)["release"] for _ in range(2)] == ["b", "a"]
+
+
 def test_a_damaged_or_unknown_release_is_never_made_current(tmp_path):
     decide(str(tmp_path), "first")
     decide(str(tmp_path), "second")
