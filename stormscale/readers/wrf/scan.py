@@ -116,6 +116,8 @@ def scan_files(
 
 
 def _scan_file(file: File, request: Request) -> Scan | Rejected:
+    if not file.size and file_name(file).lower().startswith("wrfoutready"):
+        return Rejected(file, "foreign", f"{file.url} is WRF's flag that an output file is complete.")
     try:
         with open_netcdf(file) as dataset:
             if other := _other_kind(dataset, request):

@@ -32,6 +32,11 @@ def test_the_frames_are_hourly_from_midnight(name, frames):
     assert list(case(name).indexes["time"]) == list(pd.date_range("2039-08-14", periods=frames, freq="h"))
 
 
+def test_wrfs_empty_flags_are_not_called_damaged(caplog):
+    case("ready-flags")
+    assert "is WRF's flag" in caplog.text
+
+
 @pytest.mark.parametrize("units", ["fortnights since 2016-09-26", "furlongs", "hours since 9016-09-26"])
 def test_an_unknown_unit_of_time_is_refused(units, tmp_path):
     with pytest.raises(InputError, match=units):
