@@ -44,14 +44,9 @@ class ClusterTrainer:
         gpu: float = 0.0,
         reports: bool = True,
     ) -> list[Saved]:
+        common = self.corpus, self.own_storm, function
         steps = [
-            Step(
-                self._key(name, arguments, reports),
-                _store_part,
-                (self.corpus, self.own_storm, function, arguments),
-                gpu,
-                MEMORY,
-            )
+            Step(self._key(name, arguments, reports), _store_part, (*common, arguments), gpu, MEMORY)
             for name, arguments in calls.items()
         ]
         label = f"{self.model} {function.__name__.strip('_').replace('_', ' ')}"
@@ -81,7 +76,10 @@ class ClusterTrainer:
         return self.job.make(label, [Step(key, run)])[0].read_table("trials.parquet")
 
     def _key(self, name: str, arguments: tuple[Any, ...], reports: bool) -> Key:
-        ingredients = registry.find(self.model).version, self.own_storm, _by_content(arguments)
+        """Our models pass each part the settings that it uses. Another's part may read any of them."""
+        ingredients = [registry.find(self.model).version, self.own_storm, _by_content(arguments)]
+        if self.model not in registry.OURS:
+            ingredients.append(self.corpus.settings.model_dump(exclude={"models"}))
         return self.corpus.key(f"{self.model}-{name}", *ingredients, reports=reports)
 
 

@@ -10,12 +10,15 @@ import pytest
 import stormscale
 from stormscale import InputError
 from stormscale.settings.pipeline import load_pipeline
+from stormscale.settings.surrogate import Surrogate
 from stormscale.stages.features import stage as features
 from stormscale.stages.gate import Gate
 from stormscale.stages.ingest import stage as ingest
 from stormscale.stages.inputs import stage as study
 from stormscale.stages.models import load_model
 from stormscale.stages.train import stage as train
+from stormscale.stages.train.corpus import Corpus
+from stormscale.stages.train.trainer import ClusterTrainer
 from stormscale.surrogate.models import registry
 from stormscale.surrogate.models.point import model as point
 from stormscale.workspace.cases import load_case, load_domain
@@ -222,6 +225,17 @@ def installed(tmp_path, monkeypatch):
     yield about
     registry.find.cache_clear()
     sys.modules.pop("my_package", None)
+
+
+def test_a_part_of_an_installed_model_follows_the_settings_that_it_reads(installed, trained):
+    def epochs(data):
+        return {}, {"epochs": data.settings.epochs}
+
+    _, made, _, job = trained
+    for count in 2, 3:
+        corpus = Corpus.of(made.domain, made.storms, made.splits, Surrogate(epochs=count))
+        (part,) = ClusterTrainer(job, corpus, "nearness", True, []).map(epochs, {"epochs": ()})
+        assert part.load()[1] == {"epochs": count}
 
 
 @pytest.mark.usefixtures("no_ray")
