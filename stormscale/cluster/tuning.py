@@ -22,7 +22,7 @@ from stormscale.settings.surrogate import SearchSpace
 log = logging.getLogger(__name__)
 
 CHECKPOINT = "training.pt"
-MEASURES = "step", "validation_", "rmse"  # Tune adds many of its own.
+REPORTED = "step", "validation_", "rmse"  # Tune adds many of its own.
 HALVING = 3  # One trial in so many goes on at each rung.
 
 
@@ -53,7 +53,7 @@ def run_experiment(
     results: Any = tuner.fit()
     raise_if_failed(results)
     return [
-        result.config | {key: value for key, value in result.metrics.items() if key.startswith(MEASURES)}
+        result.config | {key: value for key, value in result.metrics.items() if key.startswith(REPORTED)}
         for result in results
     ]
 

@@ -17,7 +17,7 @@ from stormscale.stages.models import load_model
 from stormscale.stages.scoring import score_storm, scored_cells, stride
 from stormscale.stages.train.corpus import Corpus, in_split
 from stormscale.surrogate.evaluation import named_points, scores, withheld
-from stormscale.surrogate.evaluation.against_wrf import LABELS
+from stormscale.surrogate.evaluation.against_wrf import SCORE_KEYS
 from stormscale.surrogate.model import Model
 from stormscale.surrogate.places import find_points
 from stormscale.workspace.cases import load_case, load_domain
@@ -116,7 +116,7 @@ def _pool(
         for name, table in StoredModel(stored).tables().items():
             own[name].append(table.assign(model=model))
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in own.items()} | {
-        "scores": scores.pooled_scores(totals, ["split", *LABELS]),
+        "scores": scores.pooled_scores(totals, ["split", *SCORE_KEYS]),
         "storm_scores": scores.storm_scores(totals),
         "cell_errors": _cell_errors(domain, storms),
         "point_series": series,

@@ -69,29 +69,16 @@ class Job:
             self.reused.append(key)
         return result
 
-    def compute(self, label: str, collections: Sequence[Any]) -> list[Any]:
-        """The values of Dask collections, computed as one graph."""
-        with open_scheduler(self.cluster) as scheduler, progress(label, len(collections)) as advance:
-            return scheduler.compute(*collections, advance=advance)
-
     def make(self, label: str, steps: Sequence[Step], engine: Engine = here) -> list[Result]:
         """The steps' results, in order. Those not yet stored are built by `engine`, a method of `cluster`."""
 
         def build(missing: list[Step]) -> list[Result]:
             shared_file = self._shared_file if self.cluster.address else None
-            return engine(
-                label,
-                [
-                    Task(
-                        f"{step.key.stage} {step.key.name}",
-                        _build,
-                        (self.results, step, shared_file),
-                        step.gpu,
-                        step.memory,
-                    )
-                    for step in missing
-                ],
-            )
+            tasks = []
+            for step in missing:
+                name, arguments = f"{step.key.stage} {step.key.name}", (self.results, step, shared_file)
+                tasks.append(Task(name, _build, arguments, step.gpu, step.memory))
+            return engine(label, tasks)
 
         return self._find_or_build(steps, build)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stormscale.features.cases import Case, Cells, Domain
-from stormscale.surrogate.evaluation.against_wrf import LABELS, Scored, score_cells
+from stormscale.surrogate.evaluation.against_wrf import SCORE_KEYS, Scored, score_cells
 from stormscale.surrogate.model import Model, Wind
 from stormscale.workspace.cases import StoredWind
 
@@ -51,7 +51,7 @@ def _score_block(shared: tuple[Domain, Mapping[str, Model], Case, bool], cells: 
 
 
 def _join(blocks: Sequence[Scored]) -> Scored:
-    totals = pd.concat(block.totals for block in blocks).groupby(LABELS, sort=False).sum().reset_index()
+    totals = pd.concat(block.totals for block in blocks).groupby(SCORE_KEYS, sort=False).sum().reset_index()
     cells = {name: np.hstack([block.cells[name] for block in blocks]) for name in blocks[0].cells}
     winds = {
         name: Wind(*np.concatenate([list(vars(block.winds[name]).values()) for block in blocks], axis=-1))

@@ -1,6 +1,5 @@
 """The storm that each run itself holds, and whether the surrogates should learn from those."""
 
-import logging
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -23,8 +22,6 @@ from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Key, Result, fingerprint
 from stormscale.workspace.stores import open_store
 
-log = logging.getLogger(__name__)
-
 VERSION = 1
 
 
@@ -39,15 +36,10 @@ def follow_storms(job: Job, archive: Archive, fixes: Mapping[str, pd.DataFrame])
         found = storage.list_files(url for files in parents for url in files)
         outer = fingerprint([(file.size, file.stamp) for file in found])
         if not found:  # A track that was found with the outer domain's help outlives those files.
-            markers = (
-                one.removesuffix(".json") for one in job.results.names(f"features/{name}") if ".json" in one
-            )
+            markers = (one[:-5] for one in job.results.names(f"features/{name}") if one.endswith(".json"))
             outer = next((marker for marker in markers if marker != outer), outer)
-        steps.append(
-            Step(
-                Key("features", name, outer), _follow, (store, rows, parents, job.pipeline.wrf.spin_up_hours)
-            )
-        )
+        arguments = store, rows, parents, job.pipeline.wrf.spin_up_hours
+        steps.append(Step(Key("features", name, outer), _follow, arguments))
     return dict(zip(fixes, job.make_from_graphs("Following the runs' storms", steps), strict=True))
 
 

@@ -58,13 +58,8 @@ def run(job: Job, study: Result, archive: Archive) -> Features:
     steps = []
     for storm in splits:
         used = domain.digests, usable[storm]["fingerprint"], learned and learned[storm].digests
-        steps.append(
-            Step(
-                _key(storm, stores[storm].key, *used),
-                store_storm,
-                (stores[storm], learned.get(storm), *inputs),
-            )
-        )
+        arguments = stores[storm], learned.get(storm), *inputs
+        steps.append(Step(_key(storm, stores[storm].key, *used), store_storm, arguments))
     storms = dict(zip(splits, job.make_from_graphs("features", steps), strict=True))
     notices += [notice for result in (study, stations, domain, rows) for notice in result.summary["notices"]]
     drift = {storm: result.summary["drift"] for storm, result in own.items()}

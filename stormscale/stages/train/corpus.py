@@ -19,7 +19,7 @@ def in_split(splits: Mapping[str, Split], split: str) -> list[str]:
     return [storm for storm in splits if splits[storm] == split]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Corpus:
     """The stored domain, training storms and validation storms. It is small enough to send with a task."""
 
@@ -57,12 +57,6 @@ class Corpus:
 
     def __hash__(self) -> int:
         return hash(tuple(storm.url for storm in (*self.training, *self.validation)))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Corpus) and (self.training, self.validation) == (
-            other.training,
-            other.validation,
-        )
 
 
 def _run_and_tracks(storm: Result) -> tuple[Any, ...]:

@@ -11,11 +11,11 @@ from stormscale.surrogate.evaluation.scores import cell_totals, totals
 from stormscale.surrogate.model import Model, Wind
 from stormscale.surrogate.stations.readings import SHARES, thinned
 
-LABELS = ["model", "main", "track", "stations"]
+SCORE_KEYS = ["model", "main", "track", "stations"]
 
 
 class Scored(NamedTuple):
-    """Rows of `LABELS` and `TOTALS`; and from the main inputs, by model, the `cell_totals` and the wind."""
+    """Rows of `SCORE_KEYS` and `TOTALS`; and by model, `cell_totals` and wind from the main inputs."""
 
     totals: pd.DataFrame
     cells: dict[str, NDArray[Any]]
@@ -43,7 +43,7 @@ def score_cells(
                 known[given] = totals(wind, wrf, domain.land.flat[cells])
                 winds.setdefault(name, wind)
             rows.append(
-                dict(zip(LABELS, (name, (track, stations) == main, track, stations), strict=True))
+                dict(zip(SCORE_KEYS, (name, (track, stations) == main, track, stations), strict=True))
                 | known[given]
             )
     return Scored(pd.DataFrame(rows), {name: cell_totals(wind, wrf) for name, wind in winds.items()}, winds)

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import pandas as pd
 
 from stormscale.features.cases import Case, Domain
+from stormscale.features.summaries import MEASURES
 from stormscale.scores import score
 from stormscale.surrogate.model import Model, Wind
 from stormscale.surrogate.places import Places
 from stormscale.surrogate.stations.readings import Readings
 
 SERIES = ["point", "time", "source", "speed", "lower", "upper"]
-MEASURES = ["n", "bias", "mae", "rmae", "rmse", "rrmse", "r", "slope"]
 
 
 def series(domain: Domain, points: pd.DataFrame, case: Case, models: Mapping[str, Model]) -> pd.DataFrame:
@@ -25,18 +25,9 @@ def series(domain: Domain, points: pd.DataFrame, case: Case, models: Mapping[str
         for name, model in models.items():
             own = model.predict_station(drivers, station)
             winds[name] = place.predict(model, others)[:, 0] if own is None else Wind.of(own)
-        tables += [
-            pd.DataFrame(
-                dict(
-                    zip(
-                        SERIES,
-                        (point["point"], drivers.times, name, wind.speed, wind.lower, wind.upper),
-                        strict=True,
-                    )
-                )
-            )
-            for name, wind in winds.items()
-        ]
+        for name, wind in winds.items():
+            columns = point["point"], drivers.times, name, wind.speed, wind.lower, wind.upper
+            tables.append(pd.DataFrame(dict(zip(SERIES, columns, strict=True))))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=SERIES)
 
 

@@ -27,7 +27,7 @@ OWN = {"own": 0, "own by direction": HARMONICS}
 
 KEYS = ["split", "model", "stations", "gain"]
 COLUMNS = [*KEYS, "storm", "station", "time", "observed", "estimate", "lower", "upper"]
-SUMS = len(fields(Sums))
+SUM_COUNT = len(fields(Sums))
 
 
 @dataclass(frozen=True)
@@ -190,7 +190,7 @@ def _totals(table: pd.DataFrame) -> Field:
     """For each storm and station: its `Sums`, the reports inside an interval, and those that have one."""
     (storms, storm_names), (stations, names) = (table[column].factorize() for column in ("storm", "station"))
     series = table[COLUMNS[7:]].to_numpy()
-    totals = np.zeros((len(storm_names), len(names), SUMS + 2))
+    totals = np.zeros((len(storm_names), len(names), SUM_COUNT + 2))
     for pair in set(zip(storms, stations, strict=True)):
         observed, estimate, lower, upper = series[(storms == pair[0]) & (stations == pair[1])].T
         inside = (lower <= observed) & (observed <= upper)
@@ -199,10 +199,10 @@ def _totals(table: pd.DataFrame) -> Field:
 
 
 def _measures(pooled: Field) -> dict[str, float]:
-    by_station = pooled.reshape(-1, SUMS + 2)
+    by_station = pooled.reshape(-1, SUM_COUNT + 2)
     *sums, inside, bounded = by_station.sum(axis=0).tolist()
-    errors = Sums(*sums).scores()
-    correlations = [r for row in by_station[:, :SUMS].tolist() if np.isfinite(r := Sums(*row).scores()["r"])]
+    errors, own = Sums(*sums).scores(), by_station[:, :SUM_COUNT].tolist()
+    correlations = [r for row in own if np.isfinite(r := Sums(*row).scores()["r"])]
     return {
         "r": sum(correlations) / len(correlations) if correlations else nan,
         **{name: errors[name] for name in ("rmse", "mae", "bias")},

@@ -1,17 +1,15 @@
 """A sample of a run's cells around a storm, on a plane where cyclones turn anticlockwise."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from numpy.typing import NDArray
 
 from stormscale.geo.sphere import Field, distance_km, wrap
 from stormscale.geo.vortex import KM_A_DEGREE
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 FIELDS = "eastward_wind", "northward_wind", "surface_air_pressure", "surface_altitude", "land_binary_mask"
 SCALE_HEIGHT_M, COOLING_A_METRE = 8780.0, 0.0065 / 300  # Of a tropical column: 300 K, less 6.5 K/km.

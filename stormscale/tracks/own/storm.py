@@ -1,10 +1,11 @@
 """A run's own storm as a track table, on the scale of its best track's agency."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from stormscale.errors import InputError
 from stormscale.geo.sphere import Field
@@ -13,9 +14,6 @@ from stormscale.tracks.hourly import hourly_tracks
 from stormscale.tracks.own.cells import frames_at, read_cells, to_degrees
 from stormscale.tracks.own.cyclone import SPREAD, Cyclone, Offsets
 from stormscale.tracks.own.fit import fit_offsets
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 # The surrogate looks back at earlier hours, and takes the motion from both sides of each.
 BEFORE, AFTER = pd.Timedelta(hours=12), pd.Timedelta(hours=6)

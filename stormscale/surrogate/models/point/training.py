@@ -11,7 +11,7 @@ from stormscale.surrogate.models.point.descent import descend
 from stormscale.surrogate.models.point.networks import Hyperparameters, Networks, widths
 
 # Three standard deviations are scaled to ±1, which puts the best learning rate in the paper's range.
-SPREAD = np.float32(3)
+DEVIATIONS = np.float32(3)
 
 # On a CPU, this many networks stay in the cache.
 STACK = 192
@@ -31,7 +31,7 @@ def train(
     One that diverges has weights that are not finite, and does not disturb the others.
     """
     target = Scaling.of(speeds)
-    x, y = inputs / SPREAD, target(speeds) / SPREAD
+    x, y = inputs / DEVIATIONS, target(speeds) / DEVIATIONS
     networks = Networks.initial(selected, settings.depth)
     width = widths(selected)
     stacks = -(-len(width) // STACK) if device == "cpu" else 1
@@ -86,10 +86,10 @@ def _failed(
 def _unscaled(networks: Networks, target: Scaling) -> Networks:
     """Fold the scaling into the outer layers, so that standard scores go in and m/s come out."""
     first, *hidden, last = networks.weights
-    factor, mean = SPREAD * target.deviation[:, None, None], target.mean[:, None, None]
+    factor, mean = DEVIATIONS * target.deviation[:, None, None], target.mean[:, None, None]
     with np.errstate(all="ignore"):
         biases = *networks.biases[:-1], networks.biases[-1] * factor + mean
-        return Networks((first / SPREAD, *hidden, last * factor), biases)
+        return Networks((first / DEVIATIONS, *hidden, last * factor), biases)
 
 
 def _corners(depth: int, members: NDArray[Any], inputs: NDArray[Any], units: NDArray[Any]) -> list[Any]:
