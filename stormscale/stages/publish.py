@@ -71,7 +71,8 @@ class _Candidate:
     @property
     def id(self) -> str:
         """It names the content, as a search need not choose the same settings twice."""
-        return fingerprint(VERSION, [(name, part.digests) for name, part in self.parts.items()])[:10]
+        digests = [(name, part.digests) for name, part in self.parts.items()]
+        return fingerprint(VERSION, self.gate.features.domain.summary["agency"], digests)[:10]
 
     @property
     def grounds(self) -> str:

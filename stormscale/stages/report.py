@@ -43,6 +43,7 @@ def run(
         "domain": features and features.domain,
         "study": features and features.tables,
         "surrogate": training and training.tables,
+        "sites": training and training.sites,
         "forecasts": forecasts,
     }
     sources = {name: result for name, result in given.items() if result}

@@ -55,9 +55,6 @@ class Corpus:
         )
         return TrainingData(load_domain(self.domain), training, validation, self.settings, device(), report)
 
-    def __hash__(self) -> int:
-        return hash(tuple(storm.url for storm in (*self.training, *self.validation)))
-
 
 def _run_and_tracks(storm: Result) -> tuple[Any, ...]:
     return storm.summary["keeps"], {name: digest for name, digest in storm.digests.items() if "track" in name}
