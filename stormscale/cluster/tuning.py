@@ -87,7 +87,7 @@ def _tune_config(space: SearchSpace, workers: int | None) -> tune.TuneConfig:
     return tune.TuneConfig(
         metric="validation_rmse",
         mode="min",
-        search_alg=BasicVariantGenerator(first, max_concurrent=workers or 0, random_state=0),
+        search_alg=BasicVariantGenerator(first, max_concurrent=workers or 0, random_state=1),
         scheduler=scheduler,
         num_samples=space.samples,
         reuse_actors=True,

@@ -7,11 +7,11 @@ import pandas as pd
 
 from stormscale.errors import InputError
 from stormscale.geo.sphere import EARTH_RADIUS_M, wrap
+from stormscale.settings.prediction import GALE_MS
 from stormscale.tracks.series import HOUR, Mask, Numbers, Timeline, breaks, sort_fixes
 
 MOTION_HOURS = 3
 LONGEST_BRIDGE_HOURS = 12
-GALE_MS = 17.2
 
 
 def wind_from_pressure(pressure_hpa: Any) -> Any:

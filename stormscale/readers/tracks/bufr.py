@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 # A message begins with its length and its edition, perhaps after the heading of a bulletin.
 BUFR = re.compile(rb"BUFR(...)[\x03\x04]", re.DOTALL)
-GALE_MS = 18
+RADII_MS = 18
 _KEPT = ("member", "lead", "lat", "lon", "pressure_hpa", "max_wind_ms", "radius_km", "rmw_km")
 
 
@@ -100,6 +100,6 @@ def _steps(names: list[str], values: Numbers) -> Iterator[dict[str, Any]]:
                 "max_wind_ms": column,
                 "rmw_km": np.where(reach < QUANTITIES["rmw_km"].high, reach, np.nan),
             }
-        elif "radius" in name.lower() and last["windSpeedThreshold"][0] == GALE_MS:
+        elif "radius" in name.lower() and last["windSpeedThreshold"][0] == RADII_MS:
             step["quadrants"].append(column / 1000)
             step["radius_km"] = mean_reach(step["quadrants"])

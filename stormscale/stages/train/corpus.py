@@ -1,9 +1,10 @@
 """The storms that models may learn from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
+from uuid import UUID, uuid4
 
 from stormscale.cluster.tasks import device, report
 from stormscale.features.cases import Case, Split
@@ -23,10 +24,12 @@ def in_split(splits: Mapping[str, Split], split: str) -> list[str]:
 class Corpus:
     """The stored domain, training storms and validation storms. It is small enough to send with a task."""
 
-    domain: Result
-    training: tuple[Result, ...]
-    validation: tuple[Result, ...]
-    settings: Surrogate
+    domain: Result = field(compare=False)
+    training: tuple[Result, ...] = field(compare=False)
+    validation: tuple[Result, ...] = field(compare=False)
+    settings: Surrogate = field(compare=False)
+    # Workers keep its stores open. After a repair there is a new corpus, so they open them again.
+    id: UUID = field(default_factory=uuid4)
 
     @classmethod
     def of(
