@@ -13,8 +13,8 @@ from stormscale.geo.sphere import Field
 RESAMPLES = 200
 # In simulated histories of 70 years, the 5th and 95th percentiles held the truth only four times in five.
 PERCENTILES = 2, 98
-# A wind's tail is bounded or nearly so. Beyond these shapes, moments estimate it badly.
-SHAPES = -1.0, 0.25
+# Moments estimate a heavier tail badly. A sharp end of the tail, ξ = −1, is half believed from so many peaks.
+HEAVIEST_SHAPE, PEAKS_FOR_AN_END = 0.25, 40
 # A level's share of some kind of storm is counted among at least so many storms.
 FEWEST_LEADERS = 10
 
@@ -83,7 +83,8 @@ class Peaks:
         )
         mean = total / np.maximum(count, 1)
         variance = np.maximum(squares / np.maximum(count, 1) - mean**2, 1e-12)
-        shape = (0.5 - 0.5 * mean**2 / variance).clip(*SHAPES) + 1e-9
+        lightest = -count / (count + PEAKS_FOR_AN_END * self.copies)
+        shape = (0.5 - 0.5 * mean**2 / variance).clip(lightest, HEAVIEST_SHAPE) + 1e-9
         return threshold, count / (self.years * self.copies), mean * (1 - shape), shape
 
     def share(self, marked: NDArray[np.bool_], levels: Field) -> Field:

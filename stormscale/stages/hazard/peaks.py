@@ -35,12 +35,12 @@ DIRECTIONS = "N", "NE", "E", "SE", "S", "SW", "W", "NW"
 # An hour is estimated if a plain vortex then brings some place a share of the storm's peak there, and a share
 # of the weakest peak that enters the fit. Points need more hours, for their curves and directions.
 SHARE_OF_PEAK_ON_A_MAP, SHARE_OF_THRESHOLD_ON_A_MAP = 0.8, 0.75
-SHARE_OF_PEAK_AT_POINTS, SHARE_OF_THRESHOLD_AT_POINTS = 0.5, 0.5
+SHARE_OF_PEAK_AT_POINTS, SHARE_OF_THRESHOLD_AT_POINTS = 0.6, 0.55
 REACH_KM, WEAKEST_MS, STORMS_SAMPLED = 700, 10, 1000
 PROBE_DEGREES = 0.3
 
 STORMS_IN_A_BATCH = 250
-FEW_PAIRS = 100_000  # Of a storm and a place. These take less time than Ray needs to start.
+FEW_PAIRS = 30_000  # Of a storm and a place. These take less time than Ray needs to start.
 TASK_BYTES = 300 << 20
 
 
@@ -73,7 +73,7 @@ def storm_peaks(job: Job, local: LocalWind, catalogue: Catalogue, model: Sequenc
     tasks = [
         Task(f"hazard {at}", batch_peaks, (local, batches[at], least), memory=TASK_BYTES) for at in missing
     ]
-    pairs = len(missing) * STORMS_IN_A_BATCH * len(local) / (1 if local.envelope else 10)
+    pairs = len(missing) * STORMS_IN_A_BATCH * len(local) / (1 if local.envelope else 30)
     if pairs > FEW_PAIRS or job.cluster.address or job.cluster.started:
         job.cluster.map("storms", tasks, received=received)
     elif tasks:

@@ -31,7 +31,7 @@ TABLES = "return_levels", "by_direction", "events", "climate"
 NETCDF, GEOTIFF = "return_levels.nc", "return_levels.tif"
 FILES = (*(f"{name}.csv" for name in TABLES), NETCDF, GEOTIFF, PAGE)
 
-PEAKS_AT_ONCE, PLACES_AT_ONCE, PROBES_AT_ONCE = 2**25, 2048, 100
+PEAKS_AT_ONCE, PLACES_AT_ONCE, PROBES_AT_ONCE = 2**23, 2048, 100
 FEWEST_STORMS, FEW_STORMS = 3, 30
 POINTS_DRAWN, TRACKS_DRAWN = 12, 8
 CURVE = 1, 1.5, 2, 3, 5, 7, 10, 15, 25, 35, 50, 70, 100, 150, 250, 500, 1000, 2500, 5000, 10_000, 100_000
