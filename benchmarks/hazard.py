@@ -31,17 +31,19 @@ CODE_MS |= dict.fromkeys(("Banqiao", "Yilan", "Xinwu"), 37.5)
 GUST_OF_TEN_MINUTES, GUST_OF_ONE_MINUTE = 1.66, 1.49
 CLIMADA = """
 import sys, pandas as pd
-from climada_storms import wind_fields
+from climada_storms import Centroids, TCTracks, TropCyclone, to_track
 hours, places = pd.read_csv(sys.argv[1], parse_dates=["time"]), pd.read_csv(sys.argv[2])
-pd.DataFrame(wind_fields(hours, places, "storm")[1].intensity.toarray()).to_csv(sys.argv[3], index=False)
+tracks = TCTracks([to_track(str(name), rows).copy(deep=True) for name, rows in hours.groupby("storm")])
+centroids = Centroids(lat=places["lat"].to_numpy(), lon=places["lon"].to_numpy())
+fields = TropCyclone.from_tracks(tracks, centroids, ignore_distance_to_coast=True)
+pd.DataFrame(fields.intensity.toarray()).to_csv(sys.argv[3], index=False)
 """
 
 
 def speed(workspace, jma, stations, scratch, storms):
     """A synthetic set of storms that all pass within 300 km of Taipei."""
-    near = Catalogue.of(jma).near(TAIPEI, 300)
-    near = near.fixes[TAIPEI.distance_km(near.fixes) < 300]["storm"].unique()
     history = Catalogue.of(jma)
+    near = history.fixes[TAIPEI.distance_km(history.fixes) < 300]["storm"].unique()
     history = Catalogue(history.fixes[history.fixes["storm"].isin(near)], history.events.loc[near], 70, False)
     fixes = history.multiplied(-(-storms // len(near))).fixes
     fixes = fixes[fixes["storm"].isin(fixes["storm"].unique()[:storms])]
@@ -94,14 +96,14 @@ def at_stations(workspace, jma, stations, scratch, data, climada):
     measured = pd.read_csv(data / "taiwan/observations/monthly_maxima_2008_2017.csv")
     highest = measured.groupby("station")["max_gust"].max()
     table = pd.DataFrame({"Measured": stations["station"].map(highest).to_numpy()}, stations["point"])
+    if climada:
+        table["CLIMADA"] = climada_levels(climada, jma, stations, scratch)
     for name, source in ("stormscale", workspace), ("No workspace", None):
         levels = stormscale.hazard(source, jma, points=stations[["point", "lat", "lon"]])["return_levels"]
         levels = levels[levels["variable"] == "anemometer_gust"].set_index(["return_period", "point"])
         table[name] = levels["value"][10]
         if source:
             fifty = levels["value"][50]
-    if climada:
-        table["CLIMADA"] = climada_levels(climada, jma, stations, scratch)
     errors = 100 * abs(table.div(table["Measured"], axis=0) - 1).drop(columns="Measured")
     table["stormscale, 50 years"], table["Code, 50 years"] = fifty, GUST_OF_TEN_MINUTES * pd.Series(CODE_MS)
     print_table(["Gust (m/s)", *table], table.map("{:.1f}".format).itertuples())

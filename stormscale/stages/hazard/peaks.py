@@ -36,7 +36,7 @@ DIRECTIONS = "N", "NE", "E", "SE", "S", "SW", "W", "NW"
 # of the weakest peak that enters the fit. Points need more hours, for their curves and directions.
 SHARE_OF_PEAK_ON_A_MAP, SHARE_OF_THRESHOLD_ON_A_MAP = 0.8, 0.75
 SHARE_OF_PEAK_AT_POINTS, SHARE_OF_THRESHOLD_AT_POINTS = 0.6, 0.55
-REACH_KM, WEAKEST_MS, STORMS_SAMPLED = 700, 10, 1000
+REACH_KM, WEAKEST_MS, STORMS_SAMPLED = 700, 5, 1000
 PROBE_DEGREES = 0.3
 
 STORMS_IN_A_BATCH = 250

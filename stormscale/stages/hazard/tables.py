@@ -50,10 +50,10 @@ class Sample:
         )
 
     def by_direction(self, periods: Sequence[float]) -> xr.Dataset:
-        levels = [
-            self.levels(periods, number)[["value", "lower", "upper"]] for number in range(len(DIRECTIONS))
-        ]
-        return xr.concat(levels, pd.Index(DIRECTIONS, name="direction"))
+        """A fit to one direction's few storms must not pass the fit to all."""
+        sectors = [self.levels(periods, number) for number in range(len(DIRECTIONS))]
+        levels = xr.concat(sectors, pd.Index(DIRECTIONS, name="direction"))[["value", "lower", "upper"]]
+        return levels.where(levels < (whole := self.levels(periods)), whole[list(levels)])
 
     def events(self) -> pd.DataFrame:
         """At each point, the storms as given that bring the highest gusts. `event` is the storm's index."""
