@@ -61,6 +61,7 @@ def speed(workspace, jma, stations, scratch, storms):
 def hours(workspace, jma, years):
     """The map from the chosen hours, against that from every hour within 1,000 km."""
 
+    @patch.object(peaks, "FEW_PAIRS", np.inf)  # Workers would not see the other settings.
     def gusts():
         started = time.process_time()
         found = stormscale.hazard(workspace, jma[jma["year"].between(2021 - years, 2020)], copies=1)
@@ -69,7 +70,7 @@ def hours(workspace, jma, years):
     stormscale.load_surrogate(workspace)
     chosen, short = gusts()
     with patch.multiple(
-        peaks, SHARE_OF_PEAK_ON_A_MAP=0, SHARE_OF_THRESHOLD_ON_A_MAP=0, WEAKEST_MS=0, REACH_KM=1000
+        peaks, SHARE_OF_PEAK_ON_A_MAP=0, SHARE_OF_THRESHOLD_ON_A_MAP=0, WEAKEST_MS=1, REACH_KM=1000
     ):
         whole, long = gusts()
     change = 100 * abs(chosen / whole - 1)
