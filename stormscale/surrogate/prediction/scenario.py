@@ -25,15 +25,17 @@ log = logging.getLogger(__name__)
 LEAD_IN = pd.Timedelta(hours=24)
 # A storm has passed once it is this much farther away than it has been.
 PASSED_KM = 300
+# So far beyond the domain, a sampled storm's wind changes slowly, and is interpolated over so many hours.
+FAR_KM, FAR_STEP_HOURS = 150, 6
 
 
 @dataclass(frozen=True)
 class Scenario:
     """One storm: the hours to predict, the members that cover any of them, and which hours are unfamiliar.
 
-    `track` has every hour of those members, with their numbers in the column `track` and whether the storm is
-    `near`. A member is `finished` unless it ends early, before its storm has passed. `observed` is as in
-    `Drivers` and `gusts` is on (time, station), for each hour of `life`.
+    `track` has every hour of those members, with their numbers in the column `track`, and whether the storm is
+    `near` or `far`. A member is `finished` unless it ends early, before its storm has passed. `observed` is
+    as in `Drivers` and `gusts` is on (time, station), for each hour of `life`.
     """
 
     times: pd.DatetimeIndex
@@ -83,7 +85,11 @@ class Scenario:
         gusts = np.full(observed.shape[:2], np.nan)
         if reports is not None and local.sites.model.stations:
             gusts = hourly_values(reports, life, stations, REPORTED[GUST])
-        finished = _finished(track, times[-1], local)
+        middle = local.middle.lat, local.middle.lon
+        track["km"] = distance_km(track["lat"].to_numpy(), track["lon"].to_numpy(), *middle)
+        reach = distance_km(local.domain.lat, local.domain.lon, *middle).max() + FAR_KM
+        track["far"] = (track["km"] > reach) & (sampled and local.envelope is not None)
+        finished = _finished(track, times[-1])
         return cls(times, list(members[covered > 0]), track, finished, outside, life, observed, gusts)
 
     @cached_property
@@ -95,13 +101,17 @@ class Scenario:
     def wind(self, local: LocalWind, *, alone: bool = False) -> Wind:
         """On (member, hour, place), with NaN where a member has ended. `alone` leaves out the reports."""
         hour, member = self.hours.get_indexer(self.track["time"]), self.track["track"].to_numpy()
-        observed = None
-        if not alone and np.isfinite(self.observed).any():
-            observed = self.observed[self.life.get_indexer(self.hours)][hour[hour >= 0]]
+        observed = self.observed[self.life.get_indexer(self.hours)]
+        reported = np.isfinite(observed).any(axis=(1, 2)) & (not alone)
+        between = (hour > 0) & (hour < len(self.hours) - 1) & (hour % FAR_STEP_HOURS > 0) & ~reported[hour]
+        selected = (hour >= 0) & ~(skipped := between & self.track["far"].to_numpy())
         fields = np.full((5, len(self.members), len(self.hours), len(local)), np.nan, np.float32)
-        for rows, wind in local.batches(self.track, hour >= 0, observed):
+        for rows, wind in local.batches(
+            self.track, selected, observed[hour[selected]] if reported.any() else None
+        ):
             for field, values in zip(fields, vars(wind).values(), strict=True):
                 field[member[rows], hour[rows]] = values
+        _interpolate(fields, member[skipped] * len(self.hours) + hour[skipped])
         return Wind(*fields)
 
     def anemometers(self, hours: pd.DatetimeIndex) -> dict[str, Field]:
@@ -123,9 +133,17 @@ class Scenario:
         return np.isfinite(self.observed).any(axis=2) | np.isfinite(self.gusts)
 
 
-def _finished(track: pd.DataFrame, last: pd.Timestamp, local: LocalWind) -> Mask:
-    km = distance_km(track["lat"].to_numpy(), track["lon"].to_numpy(), local.middle.lat, local.middle.lon)
-    members = track.assign(km=km).groupby("track")
+def _interpolate(fields: Field, missing: NDArray[np.intp]) -> None:
+    """Fill in some rows of (field, member, hour, place), which are numbered member by member."""
+    flat = fields.reshape(len(fields), -1, fields.shape[-1])
+    rows = np.delete(np.arange(flat.shape[1]), missing)
+    before, after = (rows[rows.searchsorted(missing) - back] for back in (1, 0))
+    share = ((missing - before) / (after - before)).astype(np.float32)[:, None]
+    flat[:, missing] = flat[:, before] * (1 - share) + flat[:, after] * share
+
+
+def _finished(track: pd.DataFrame, last: pd.Timestamp) -> Mask:
+    members = track.groupby("track")
     has_passed = members["km"].last() > members["km"].min() + PASSED_KM
     return (has_passed | (members["time"].last() >= last)).to_numpy()
 
