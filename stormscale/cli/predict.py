@@ -121,15 +121,16 @@ def predict(
     about = found.dataset.attrs
     release = f" of release {about['release']}" if about["release"] else ", which knows no terrain"
     print(f"{about['storm']}, {found.dataset.sizes['time']} hours, by {about['model']}{release}")
-    print(_point_odds(found.summary, found.dataset) if points else _grid_peak(found.dataset))
+    print(_point_odds(found.summary, found.dataset) if points else _grid_peak(found.with_odds))
     if output:
         print(f"Written to {output}")
 
 
 def _grid_peak(dataset: xr.Dataset) -> str:
     cell = dataset.isel(dataset["peak_wind_speed"].argmax(...))
+    odds = f"{WINDS[dataset.attrs['variable']]}: likely up to {dataset['peak'].max():.0f} m/s\n" if "peak" in cell else ""
     return (
-        f"Peak: {float(cell['peak_wind_speed']):.1f} m/s at lat {float(cell['lat']):.2f}, "
+        f"{odds}Peak: {float(cell['peak_wind_speed']):.1f} m/s at lat {float(cell['lat']):.2f}, "
         f"lon {float(cell['lon']):.2f}, {cell['peak_time'].dt.strftime('%Y-%m-%d %H:%M').item()} UTC"
     )
 
@@ -147,7 +148,7 @@ def _point_odds(summary: pd.DataFrame, dataset: xr.Dataset) -> str:
             f"{first.peak_time:%d %b %H:%M}. The grid-scale wind peaks at {grid_scale:.2f}."
         )
         lines += map(_threshold_line, rows.itertuples())
-    if len(shown) < len(peaks):
+    if len(peaks) > SHOWN_POINTS:
         lines.append(
             f"Not shown: {len(peaks) - len(shown)} of {len(peaks)} points. --summary writes them all."
         )

@@ -1,6 +1,6 @@
 """The wind profile of Holland, Belanger and Fritz (2010), which knows no terrain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,8 +9,8 @@ from stormscale.features.cases import Cells, Domain, Drivers
 from stormscale.geo.sphere import Field, wrap
 from stormscale.geo.vortex import CARRIED_KM, KM_A_DEGREE, RADIUS_WIND_MS, usual_core_km
 from stormscale.site.errors import Estimate
-from stormscale.site.model import MEAN, SiteModel
-from stormscale.site.profile import ROUGHNESS_M, STANDARD_HEIGHT_M, mean_factor
+from stormscale.site.model import MEAN, USUAL_ERRORS
+from stormscale.site.profile import ROUGHNESS_M, STANDARD_HEIGHT_M, cell_roughness, mean_factor
 from stormscale.surrogate.model import Model, State, TrainingData, Wind
 
 AMBIENT_HPA, AIR_DENSITY = 1010, 1.15
@@ -18,9 +18,10 @@ AMBIENT_HPA, AIR_DENSITY = 1010, 1.15
 INFLOW = np.radians(22.6)
 # The background wind is this share of the storm's motion, turned cyclonically (Lin and Chavas 2012).
 BACKGROUND, BACKGROUND_TURN = 0.55, np.radians(20)
-LAND_ROUGHNESS_M = ROUGHNESS_M["open"]
-# Set so that nine in ten of the gusts at stations in Taiwan lie in the interval: see benchmarks/odds.py.
-SITE_MODEL = SiteModel.published(spread=1.4)
+# Unknown terrain is a lasting error of each site. With this one, nine in ten real gusts in Taiwan lie within
+# the interval: see benchmarks/odds.py.
+TERRAIN_DEVIATION = 0.25
+ERRORS = {name: replace(errors, site=TERRAIN_DEVIATION) for name, errors in USUAL_ERRORS.items()}
 
 
 def profile(distance_km: Field, peak: Field, core_km: Field, gale_km: Field, deficit_hpa: Field) -> Field:
@@ -42,7 +43,7 @@ def profile(distance_km: Field, peak: Field, core_km: Field, gale_km: Field, def
 
 @dataclass(frozen=True)
 class HollandVortex(Model):
-    """The 10-minute mean at 10 m over sea or open land. The domain's cells may be any places on earth."""
+    """The 10-minute mean at 10 m over sea or flat land. The domain's cells may be any places on earth."""
 
     domain: Domain
 
@@ -61,9 +62,8 @@ class HollandVortex(Model):
         wind = speed / distance_km * offset * np.exp(1j * spin * float(np.pi / 2 + INFLOW))
         carried = 1j * background * np.exp(1j * (spin * float(BACKGROUND_TURN) - np.radians(heading)))
         wind += carried / (1 + (distance_km / CARRIED_KM) ** 2)
-        ashore = mean_factor(STANDARD_HEIGHT_M, LAND_ROUGHNESS_M, ROUGHNESS_M["sea"])
-        wind *= np.where(self.domain.land.flat[cells], ashore, 1).astype(np.float32)
-        estimate = Estimate(abs(wind), SITE_MODEL.errors[MEAN], np.zeros(1, np.float32))
+        wind *= mean_factor(STANDARD_HEIGHT_M, cell_roughness(self.domain.land.flat[cells]), ROUGHNESS_M["sea"])
+        estimate = Estimate(abs(wind), ERRORS[MEAN], np.float32([TERRAIN_DEVIATION]))
         return Wind(estimate.value, wind.real, wind.imag, *estimate.interval())
 
     @classmethod

@@ -12,9 +12,10 @@ from stormscale.features.cases import Domain
 from stormscale.geo.grid import Grid
 from stormscale.geo.projections import LatLon
 from stormscale.geo.sphere import Field
+from stormscale.site.model import SiteModel
 from stormscale.site.profile import cell_roughness
 from stormscale.surrogate.prediction.winds import LocalWind
-from stormscale.surrogate.vortex.holland import LAND_ROUGHNESS_M, SITE_MODEL, HollandVortex
+from stormscale.surrogate.vortex.holland import ERRORS, HollandVortex
 
 type Bounds = str | Sequence[float]
 
@@ -27,11 +28,11 @@ def vortex_at(points: pd.DataFrame | None, bounds: Bounds | None) -> LocalWind:
     grid = None
     if points is not None:
         domain = _flat_domain(*points[["lat", "lon"]].to_numpy(float).T[:, None])
-        sites = SITE_MODEL.at(points, cell_roughness(domain.land[0], LAND_ROUGHNESS_M))
+        sites = SiteModel(ERRORS).at(points, cell_roughness(domain.land[0]))
     elif bounds is not None:
         grid = _grid_within(bounds)
         domain = _flat_domain(grid.lat, grid.lon)
-        sites = SITE_MODEL.at_cells(domain.lat, domain.lon, cell_roughness(domain.land, LAND_ROUGHNESS_M))
+        sites = SiteModel(ERRORS).at_cells(domain.lat, domain.lon, cell_roughness(domain.land))
     else:
         raise InputError("With no workspace, give --points, or the --bounds of a map, as 119,21,123,26.")
     return LocalWind(HollandVortex(domain), domain, None, np.arange(domain.lat.size), sites, grid, points)
