@@ -39,7 +39,7 @@ pd.DataFrame(fields.intensity.toarray(), fields.event_name, places["point"]).to_
 
 
 def real_storms(data, surrogate):
-    """All stations as points, and for each storm its fixes and its gusts on (time, point) while it is near."""
+    """All stations as points; each storm's fixes, and its gusts on (time, point) while it is near."""
     study = load_pipeline(data / "taiwan/sites.toml")
     stations, fixes = read_stations(study.stations.file), stormscale.read_tracks(study.storms.tracks)
     reports = pd.concat(read_observations(one.files, one, stations).frame for one in study.observations)
@@ -65,14 +65,20 @@ def from_best_tracks(model, storms, points):
         table = found.dataset[[GUST, f"{GUST}_lower", f"{GUST}_upper"]].to_dataframe(["time", "point"])
         table = table.rename(columns=lambda column: column.replace(GUST, "gust"))
         hours.append(table.assign(storm=name, measured=gusts.stack()).dropna())
-        peaks.append(found.summary.assign(storm=name, measured=lambda rows: rows["point"].map(gusts.max())))
+        peaks.append(found.summary.assign(storm=name, measured=found.summary["point"].map(gusts.max())))
     return pd.concat(hours), pd.concat(peaks).rename(columns=lambda column: column.replace("peak", "gust"))
 
 
 def scores(rows):
     error = rows["gust"] - rows["measured"]
-    inside = rows["measured"].between(rows["gust_lower"], rows["gust_upper"]) if "gust_lower" in rows else None
-    return f"{np.sqrt((error**2).mean()):.1f}", f"{error.mean():+.1f}", "" if inside is None else f"{inside.mean():.0%}"
+    inside = (
+        rows["measured"].between(rows["gust_lower"], rows["gust_upper"]) if "gust_lower" in rows else None
+    )
+    return (
+        f"{np.sqrt((error**2).mean()):.1f}",
+        f"{error.mean():+.1f}",
+        "" if inside is None else f"{inside.mean():.0%}",
+    )
 
 
 def climada_peaks(python, storms, points):
@@ -106,7 +112,9 @@ def what_an_archive_adds(surrogate, storms, points, python):
             if python and model is vortex:
                 both = peaks[["storm", "point", "measured"]].join(theirs, ["storm", "point"])
                 for factor in 1.23, 1.38, 1.52, 1.66:
-                    print_row(f"CLIMADA × {factor}", *counts, *scores(both.assign(gust=both["wind"] * factor)))
+                    print_row(
+                        f"CLIMADA × {factor}", *counts, *scores(both.assign(gust=both["wind"] * factor))
+                    )
 
 
 def reliability(surrogate, storms, points, axes):
@@ -148,10 +156,16 @@ def chanthu(surrogate, storms, points, data, panels):
         found = assess(surrogate, forecast, gusts, points, analysis=analysis)
         peaks = found.summary.set_index("point").assign(measured=gusts.max())
         late = (peaks["peak_time"].dt.tz_convert(None) - gusts.idxmax()) / HOUR
-        print_row(label, *scores(peaks.rename(columns=lambda name: name.replace("peak", "gust"))), late.abs().median())
+        print_row(
+            label,
+            *scores(peaks.rename(columns=lambda name: name.replace("peak", "gust"))),
+            late.abs().median(),
+        )
     for axes, (point, name) in zip(panels, {"466920": "Taipei", "466950": "Pengjiayu"}.items(), strict=True):
         one = found.dataset.sel(point=point)
-        axes.fill_between(one["time"], one[f"{GUST}_lower"], one[f"{GUST}_upper"], alpha=0.2, label="90% interval")
+        axes.fill_between(
+            one["time"], one[f"{GUST}_lower"], one[f"{GUST}_upper"], alpha=0.2, label="90% interval"
+        )
         axes.plot(one["time"], one[GUST], label="Forecast")
         axes.plot(gusts[point], ".", color="black", markersize=4, label="Measured")
         axes.set_title(f"Chanthu at {name}, from ECMWF's of 10 Sep", size="medium")
@@ -164,7 +178,8 @@ def speed(surrogate, storms, points):
     points = points[points["point"].isin(surrogate.domain.stations["station"])][:10]
     started = time.process_time()
     found = surrogate.assess(storms["2016-megi"][0], points=points, issued="2016-09-25T06:00", members=1000)
-    print(f"1,000 members, 10 points, {found.dataset.sizes['time']} hours: {time.process_time() - started:.1f} s")
+    seconds = time.process_time() - started
+    print(f"1,000 members, 10 points, {found.dataset.sizes['time']} hours: {seconds:.1f} s")
 
 
 def main():

@@ -128,7 +128,11 @@ def predict(
 
 def _grid_peak(dataset: xr.Dataset) -> str:
     cell = dataset.isel(dataset["peak_wind_speed"].argmax(...))
-    odds = f"{WINDS[dataset.attrs['variable']]}: likely up to {dataset['peak'].max():.0f} m/s\n" if "peak" in cell else ""
+    odds = (
+        f"{WINDS[dataset.attrs['variable']]}: likely up to {dataset['peak'].max():.0f} m/s\n"
+        if "peak" in cell
+        else ""
+    )
     return (
         f"{odds}Peak: {float(cell['peak_wind_speed']):.1f} m/s at lat {float(cell['lat']):.2f}, "
         f"lon {float(cell['lon']):.2f}, {cell['peak_time'].dt.strftime('%Y-%m-%d %H:%M').item()} UTC"

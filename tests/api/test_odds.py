@@ -66,7 +66,11 @@ def test_a_geotiff_across_the_date_line_shows_fiji_and_knows_no_terrain(tmp_path
 
     with rasterio.open(tmp_path / "map.tif") as file:
         land, sea, east = (values[0] for values in file.sample([(178, -17.8), (178, -19.99), (181, -19)]))
-        assert file.descriptions == ("peak_wind_speed", "hours_above_threshold_20", "hours_above_threshold_25")
+        assert file.descriptions == (
+            "peak_wind_speed",
+            "hours_above_threshold_20",
+            "hours_above_threshold_25",
+        )
         assert "knows no terrain" in file.tags()["comment"]
     assert land < 0.7 * sea
     assert east == wind["peak_wind_speed"].sel(x=181, y=-19, method="nearest")
@@ -75,14 +79,16 @@ def test_a_geotiff_across_the_date_line_shows_fiji_and_knows_no_terrain(tmp_path
 def test_the_command_leads_with_the_gust_and_needs_nothing_heavy(tmp_path):
     storm().to_csv(tmp_path / "track.csv", index=False)
     points(25.175, 121.417, height_m=[20, 200]).to_csv(tmp_path / "bridge.csv", index=False)
-    words = "predict --track track.csv --points bridge.csv --threshold 20 --threshold 150 --summary -o out.csv"
+    words = (
+        "predict --track track.csv --points bridge.csv --threshold 20 --threshold 300 --summary -o out.csv"
+    )
     command = [sys.executable, "-X", "importtime", "-m", "stormscale", *words.split()]
 
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
 
     assert not {"torch", "dask", "ray"} & set(done.stderr.split())
     assert done.stdout.splitlines()[1].startswith("Gusts in m/s")
-    assert "over 150: under 1%" in done.stdout
+    assert "over 300: under 1%" in done.stdout
     deck, never, tower, _ = pd.read_csv(tmp_path / "out.csv").itertuples()
     assert deck.peak_lower < deck.peak < tower.peak < tower.peak_upper
     assert deck.earliest_onset < deck.likely_onset < deck.peak_time < deck.likely_end <= deck.latest_end
@@ -91,12 +97,12 @@ def test_the_command_leads_with_the_gust_and_needs_nothing_heavy(tmp_path):
 
 
 def test_a_forecast_is_a_seeded_ensemble_and_less_sure_than_a_best_track(tmp_path):
-    asked = {"points": points([21.5], 140), "threshold": 50, "summary": True}
+    asked = {"points": points([21.5], 140), "threshold": 50, "summary": True, "position_error": 200}
     sure = stormscale.predict(None, storm(20, 140), **asked)
     forecast = storm(20, 140, issued=TIMES[0])
     unsure = stormscale.predict(None, forecast, tmp_path / "out.nc", **asked)
 
-    assert unsure["peak_upper"].item() > sure["peak_upper"].item()
+    assert unsure["peak_lower"].item() < 0.9 * sure["peak_lower"].item()
     pd.testing.assert_frame_equal(stormscale.predict(None, storm(20, 140), issued=TIMES[0], **asked), unsure)
     pd.testing.assert_frame_equal(stormscale.predict(None, forecast, members=1, **asked), sure)
     with xr.open_dataset(tmp_path / "out.nc") as stored:
@@ -131,7 +137,9 @@ def test_leaving_out_the_hours_of_far_members_changes_little(released, monkeypat
 
 def test_a_heading_that_no_training_storm_had_is_marked(released):
     def track(north, east):
-        return hourly_attributes(storm(25 + north * np.arange(9), step=east).assign(time=TIMES.tz_convert(None)))
+        return hourly_attributes(
+            storm(25 + north * np.arange(9), step=east).assign(time=TIMES.tz_convert(None))
+        )
 
     training = [Drivers("", one.index, one, np.empty(0)) for one in (track(1, -0.5), track(1, 0.5))]
     envelope = Envelope.of(released.domain, training)

@@ -38,7 +38,9 @@ def test_seven_members_in_ten_lie_within_the_forecasts_circle():
 
 
 def test_a_weak_model_storm_starts_from_the_analysis_and_still_decays():
-    model = hourly_tracks(FIXES[1:].assign(max_wind_ms=[30.0, 35, 30, 10], pressure_hpa=980.0, radius_km=100.0))
+    model = hourly_tracks(
+        FIXES[1:].assign(max_wind_ms=[30.0, 35, 30, 10], pressure_hpa=980.0, radius_km=100.0)
+    )
     others = FIXES.assign(storm="b", lat=-10.0, max_wind_ms=20.0)
     analysis = pd.concat([others, FIXES.assign(max_wind_ms=[40.0, 45, 70, 70, 70])])
 

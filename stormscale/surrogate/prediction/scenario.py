@@ -33,7 +33,7 @@ FAR_KM, FAR_STEP_HOURS = 150, 6
 class Scenario:
     """One storm: the hours to predict, the members that cover any of them, and which hours are unfamiliar.
 
-    `track` has every hour of those members, with their numbers in the column `track`, and whether the storm is
+    `track` has every hour of those members, with their numbers in the column `track` and whether the storm is
     `near` or `far`. A member is `finished` unless it ends early, before its storm has passed. `observed` is
     as in `Drivers` and `gusts` is on (time, station), for each hour of `life`.
     """

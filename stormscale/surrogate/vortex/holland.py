@@ -62,7 +62,9 @@ class HollandVortex(Model):
         wind = speed / distance_km * offset * np.exp(1j * spin * float(np.pi / 2 + INFLOW))
         carried = 1j * background * np.exp(1j * (spin * float(BACKGROUND_TURN) - np.radians(heading)))
         wind += carried / (1 + (distance_km / CARRIED_KM) ** 2)
-        wind *= mean_factor(STANDARD_HEIGHT_M, cell_roughness(self.domain.land.flat[cells]), ROUGHNESS_M["sea"])
+        wind *= mean_factor(
+            STANDARD_HEIGHT_M, cell_roughness(self.domain.land.flat[cells]), ROUGHNESS_M["sea"]
+        )
         estimate = Estimate(abs(wind), ERRORS[MEAN], np.float32([TERRAIN_DEVIATION]))
         return Wind(estimate.value, wind.real, wind.imag, *estimate.interval())
 
