@@ -66,7 +66,8 @@ ODDS: Layout = {
     "hourly_probability": (("threshold", "time"), _named("probability of being above the threshold")),
 }
 COORDINATES = {
-    "time": {"standard_name": "time", "axis": "T"},
+    "time": {"standard_name": "time", "axis": "T", "units_metadata": "leap_seconds: none"},
+    "crs": {"long_name": "map projection"},
     "threshold": _named("threshold of wind speed", "m s-1"),
     "member": {"long_name": "name of the ensemble's member"},
     "point": {"long_name": "name of the point"},
@@ -90,9 +91,15 @@ def to_dataset(arrays: Mapping[str, NDArray[Any]], layout: Layout, frame: xr.Dat
             if name in arrays
         }
     )
-    return dataset.assign_coords(
-        {name: dataset[name].assign_attrs(COORDINATES[name]) for name in COORDINATES if name in dataset}
-    )
+    labelled = {
+        name: dataset[name].assign_attrs(COORDINATES[name]) for name in COORDINATES if name in dataset
+    }
+    if (
+        "x" in dataset.dims and dataset["x"].standard_name == "longitude"
+    ):  # CF allows one of each on such a map.
+        for name in "lat", "lon":
+            labelled[name].attrs["long_name"] = labelled[name].attrs.pop("standard_name")
+    return dataset.assign_coords({name: one.variable for name, one in labelled.items()})
 
 
 def with_storm(dataset: xr.Dataset, outside: NDArray[np.bool_], **centres: NDArray[Any]) -> xr.Dataset:
@@ -100,7 +107,7 @@ def with_storm(dataset: xr.Dataset, outside: NDArray[np.bool_], **centres: NDArr
     dataset = dataset.assign(outside_training=("time", outside, OUTSIDE))
     for name, values in centres.items():
         track = (("member", "time"), values) if "member" in dataset.dims else ("time", values[0])
-        labels = COORDINATES[name] | {"long_name": "position of the storm's centre"}
+        labels = _named("position of the storm's centre", COORDINATES[name]["units"])
         dataset[f"storm_{name}"] = *track, labels
     return dataset if dataset.sizes["threshold"] > 1 else dataset.squeeze("threshold", drop=True)
 
