@@ -159,7 +159,7 @@ class Prediction:
 def write_geotiff(dataset: xr.Dataset, grid: Grid, url: str) -> None:
     """A band for each map of numbers, and for each threshold."""
     maps = dataset.drop_dims(["time", "member"], errors="ignore").filter_by_attrs(units=bool)
-    bands = {}
+    bands: dict[str, NDArray[Any]] = {}
     for name, field in maps.items():
         each = field.groupby("threshold") if "threshold" in field.dims else [(None, field)]
         bands |= {

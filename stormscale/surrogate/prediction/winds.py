@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -125,6 +125,7 @@ class LocalWind:
         core_km = track["rmw_km"].fillna(usual_core_km(track["max_wind_ms"], track["lat"])).to_numpy()
         for one in real, weaker:
             vortices = self.middle.vortices(one.track, one.first_rows, core_km)
-            vortex = Vortex(*(part[weaker.rows, None] for part in vortices))._replace(motion_x=0, motion_y=0)
+            vortex = Vortex[Any](*(part[weaker.rows, None] for part in vortices))
+            vortex = vortex._replace(motion_x=0, motion_y=0)
             winds.append(np.hypot(*vortex.wind(*self.middle.place(lat, lon))[:2]) + 1e-6)
         return np.maximum(winds[0] / winds[1], 1).astype(np.float32)

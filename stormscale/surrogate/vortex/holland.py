@@ -65,7 +65,7 @@ class HollandVortex(Model):
         wind *= mean_factor(
             STANDARD_HEIGHT_M, cell_roughness(self.domain.land.flat[cells]), ROUGHNESS_M["sea"]
         )
-        estimate = Estimate(abs(wind), ERRORS[MEAN], np.float32([TERRAIN_DEVIATION]))
+        estimate = Estimate(abs(wind), ERRORS[MEAN], np.full(1, TERRAIN_DEVIATION, np.float32))
         return Wind(estimate.value, wind.real, wind.imag, *estimate.interval())
 
     @classmethod
