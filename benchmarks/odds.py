@@ -141,6 +141,7 @@ def reliability(surrogate, storms, points, axes):
     usual = table.groupby("threshold")["passed"].transform("mean")
     ours, base = (((odds - table["passed"]) ** 2).mean() for odds in (table["probability"], usual))
     print(f"Brier score {ours:.3f}, and {base:.3f} for each threshold's share in these storms")
+    print(table.groupby("storm")[["probability", "passed"]].mean().round(2))
     axes.plot([0, 100], [0, 100], ":", color="grey")
     axes.plot(100 * curve["forecast"], 100 * curve["passed"], "o-")
     axes.set(xlabel="Probability given (%)", ylabel="Real gusts that passed the threshold (%)")
@@ -155,7 +156,7 @@ def chanthu(surrogate, storms, points, data, panels):
     for label, analysis in ("As they are", None), ("Anchored", track):
         found = assess(surrogate, forecast, gusts, points, analysis=analysis)
         peaks = found.summary.set_index("point").assign(measured=gusts.max())
-        late = (peaks["peak_time"].dt.tz_convert(None) - gusts.idxmax()) / HOUR
+        late = (peaks["peak_time"].dt.tz_convert(None) - peaks.index.map(gusts.idxmax())) / HOUR
         print_row(
             label,
             *scores(peaks.rename(columns=lambda name: name.replace("peak", "gust"))),
