@@ -1,12 +1,15 @@
 """stormscale forecast"""
 
 import json
+from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from stormscale.cli.on_change import OnChange
 from stormscale.cli.record_options import DateFormat, Encoding, Mean, Peak, Time, Timezone, Units, columns
+from stormscale.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -21,11 +24,14 @@ STATUSES = {
     "silent": "SENSOR SILENT: no valid value has come since. The wind is unknown.",
 }
 WARNINGS = {True: "WARNING", False: "no warning", None: "UNKNOWN"}
+WIND = "{forecast:8.1f}  {lower:4.1f} to {upper:4.1f}"
 SPANS = {"days": 86400, "h": 3600, "min": 60, "s": 1}
 
 
 def forecast(
-    record: Annotated[str, Argument(metavar="RECORD", help="An anemometer's file, of means or raw samples.")],
+    records: Annotated[
+        list[str], Argument(metavar="RECORD...", help="Each anemometer's file, of means or raw samples.")
+    ],
     horizons: Annotated[int, Option(help="How many steps ahead to forecast.")] = 6,
     on: Annotated[
         str | None, Option(metavar="mean|peak", help="Which wind. [default: the peak, if any]")
@@ -39,6 +45,14 @@ def forecast(
     late_after: Annotated[
         float | None, Option(metavar="SECONDS", help="When data count as late. [default: 2 steps and 30 s]")
     ] = None,
+    on_change: Annotated[
+        str | None, Option(metavar="COMMAND", help="Give it the JSON line when a warning or status changes.")
+    ] = None,
+    track: Annotated[
+        str | None, Option(metavar="FILE", help="Add the hours of this storm track, or of a folder's newest.")
+    ] = None,
+    points: Annotated[str | None, Option(metavar="FILE", help="The places for --track.")] = None,
+    workspace: Annotated[str | None, Option(metavar="URL", help="The surrogate for --track.")] = None,
     time: Time = None,
     mean: Mean = None,
     peak: Peak = None,
@@ -47,44 +61,106 @@ def forecast(
     date_format: DateFormat = None,
     encoding: Encoding = None,
 ) -> None:
-    """Forecast an anemometer's next steps, and warn of strong wind."""
+    """Forecast the next steps of anemometers, and warn of strong wind."""
     from stormscale.api import forecast as api
 
     options: dict[str, Any] = {"columns": columns(time=time, mean=mean, peak=peak), "encoding": encoding}
     options |= {"units": units, "timezone": timezone, "date_format": date_format}
     options |= {"horizons": horizons, "on": on, "thresholds": threshold, "late_after": late_after}
-    if not follow:
-        print((to_json if as_json else to_page)(api.forecast_wind(record, **options)))
+    watch = api.Site(records, heartbeat=heartbeat, track=track, points=points, workspace=workspace, **options)
+    command = OnChange(on_change)
+    if follow:
+        shown = None
+        for table in watch.follow():
+            command.tell(api.state(table), _for_command(table))
+            print((to_json if as_json else to_line)(table), flush=True)
+            if not as_json and shown != (shown := table.attrs.get("outlook")) and (lines := _hours(table)):
+                print(*lines, sep="\n", flush=True)
         return
-    for table in api.follow(record, heartbeat=heartbeat, **options):
-        print((to_json if as_json else to_line)(table), flush=True)
+    table = watch.once()
+    command.tell(api.state(table), _for_command(table))
+    if not as_json:
+        print(to_page(table), flush=True)
+    table = watch.with_outlook(table, wait=True)
+    if lines := [to_json(table)] if as_json else _hours(table):
+        print(*lines, sep="\n", flush=True)
+    command.finish()
+    if problem := table.attrs.get("outlook", {}).get("problem"):
+        raise InputError(problem)
 
 
-def to_json(table: DataFrame) -> str:
-    fields = table.attrs | {"units": "m/s", "forecasts": table.to_dict("records")}
+def _for_command(table: DataFrame) -> Callable[[], str]:
+    from stormscale.forecast.warning.network import combined
+
+    about = table.attrs
+    return lambda: to_json(table, thresholds=combined(about.get("records", [about])))
+
+
+def to_json(table: DataFrame, **changed: Any) -> str:
+    fields = table.attrs | changed | {"units": "m/s", "forecasts": table.to_dict("records")}
     return json.dumps(_plain(fields), allow_nan=False)
 
 
 def to_page(table: DataFrame) -> str:
-    about = table.attrs
-    lines = [_heading(about), STATUSES[about["status"]], *about["notes"], _columns(about)]
-    if len(table):
-        lines.append("minutes   time  forecast  90% interval")
-        lines += [
-            f"{row.minutes:+7g}  {row.time:%H:%M}  {row.forecast:8.1f}  {row.lower:4.1f} to {row.upper:4.1f}"
-            for row in table.itertuples()
-        ]
-    return "\n".join(filter(None, lines + _chances(about)))
+    return "\n\n".join([*(_page(about) for about in _records(table)), *_together(table)])
 
 
 def to_line(table: DataFrame) -> str:
-    about = table.attrs
-    ahead = [
-        f"{row.minutes:+g} min: {row.forecast:.1f} ({row.lower:.1f} to {row.upper:.1f})"
-        for row in table.tail(1).itertuples()
-    ]
+    return " || ".join([*_together(table), *(_line(about) for about in _records(table))])
+
+
+def _records(table: DataFrame) -> list[dict[Any, Any]]:
+    steps = [row for row in table.to_dict("records") if row.get("source") != "track"]
+    return list(table.attrs.get("records", [table.attrs | {"forecasts": steps}]))
+
+
+def _together(table: DataFrame) -> list[str]:
+    states = [f"{one['threshold']:g} m/s: {WARNINGS[one['warning']]}" for one in table.attrs["thresholds"]]
+    return [f"All records: {'; '.join(states)}"] if states and "records" in table.attrs else []
+
+
+def _page(about: dict[Any, Any]) -> str:
+    lines = [_heading(about), STATUSES[about["status"]], *about["notes"], _columns(about)]
+    if about["forecasts"]:
+        lines.append("minutes   time  forecast  90% interval")
+        lines += [f"{{minutes:+7g}}  {{time:%H:%M}}  {WIND}".format(**row) for row in about["forecasts"]]
+    return "\n".join(filter(None, lines + _chances(about)))
+
+
+def _line(about: dict[Any, Any]) -> str:
+    form = "{minutes:+g} min: {forecast:.1f} ({lower:.1f} to {upper:.1f})"
+    ahead = [form.format(**row) for row in about["forecasts"][-1:]]
     parts = _heading(about), STATUSES[about["status"]], *about["notes"], *ahead, *_chances(about)
     return " | ".join(filter(None, [*parts, _columns(about)]))
+
+
+def _hours(table: DataFrame) -> list[str]:
+    """The track's part of the timeline: its first six hours, and then every third."""
+    if not (outlook := table.attrs.get("outlook")):
+        return []
+    lines = [*outlook["notes"], outlook["problem"]]
+    lines += [f"The hours follow the gusts measured at station {name}." for name in outlook["stations"]]
+    for point, hours in table[table["source"] == "track"].groupby("point", sort=False):
+        lines.append(f"{point}: each hour's {outlook['wind']} in {outlook['storm']}, from {outlook['track']}")
+        lines.append("  hours    time (UTC)  forecast  90% interval")
+        rows = hours.assign(hours=hours["minutes"] / 60).to_dict("records")
+        lines += [
+            f"{{hours:+7.1f}}  {{time:%d %b %H:%M}}  {WIND}".format(**row) for row in rows[:6] + rows[8::3]
+        ]
+        lines += [_odds(row) for row in outlook["summary"] if row["point"] == point]
+    return list(filter(None, lines))
+
+
+def _odds(row: dict[str, Any]) -> str:
+    names = "earliest_onset", "likely_onset", "likely_end", "latest_end"
+    times = [f"{name.replace('_', ' ')} {row[name]:%d %b %H:%M}" for name in names if row[name]]
+    return ", ".join(
+        [f"{row['threshold']:g} m/s: probability {_percent(row['probability'])} in the storm", *times]
+    )
+
+
+def _percent(probability: float) -> str:
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def _columns(about: dict[Any, Any]) -> str:
@@ -112,8 +188,7 @@ def _chances(about: dict[Any, Any]) -> list[str]:
     for entry in about["thresholds"]:
         chance = "no probability"
         if (probability := entry["probability"]) is not None:
-            percent = "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
-            chance = f"probability {percent} within {about['horizon_minutes']:g} min"
+            chance = f"probability {_percent(probability)} within {about['horizon_minutes']:g} min"
         held = " (held from earlier)" if entry["warning"] and (probability or 0) < LIFT_BELOW else ""
         if entry["warning"] is None and probability is not None:
             held = " (too short a quiet spell since the record began, or since a doubtful reading)"

@@ -13,6 +13,10 @@ from stormscale.forecast.warning.state import hold_steps
 OTHER = {"mean": "peak", "peak": "mean"}
 WITH_FORECAST = ("ok", "stale")
 WESTMOST_ZONE = pd.Timedelta(hours=12)
+HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
+MISPLACED = (
+    "Rows of up to {:.1f} m/s have a wrong time or none, or precede a gap. They count for the warning."
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Subject:
     utc: bool
     either: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def for_peak(self) -> bool:
+        """Whether the mean was taken only because the column of peaks holds none."""
+        return self.quantity == "mean" and self.either and "peak" in self.columns
 
 
 class _Reading(NamedTuple):
@@ -49,7 +58,8 @@ class Bulletins:
         self, subject: Subject, horizons: int, thresholds: Sequence[float], late_after: float | None
     ) -> None:
         self.subject, self.late_after = subject, late_after
-        self.watch = Watch(horizons, thresholds, 1, either=subject.either)
+        self.watch = Watch(horizons, thresholds, 1, either=subject.either, for_peak=subject.for_peak)
+        self.peaks = pd.Series(dtype=float)
         self.latest: _Reading | None = None
         self.steps, self.missing = 0, 0
         self.notes: dict[str, tuple[int, str]] = {}
@@ -85,15 +95,28 @@ class Bulletins:
                 np.isnan(values) & np.isfinite(other),
                 "The peak is missing at {time}. It cannot be less than the mean, {mean:.1f} m/s.",
             )
+            credible = steps["peak"][
+                np.isfinite(values) & ~(outlook.spike | outlook.stuck | outlook.collapsed)
+            ]
+            if len(credible) and self.subject.utc:
+                peaks = pd.concat([self.peaks, credible]) if len(self.peaks) else credible
+                self.peaks = peaks[(peaks.index > peaks.index[-1] - DAY) & (peaks.index <= peaks.index[-1])]
         self.steps += len(values)
 
-    def heed(self, rows: pd.DataFrame) -> None:
-        """Take recent rows whose times give them no place among the last steps."""
+    def heed(self, rows: pd.DataFrame, text: str = MISPLACED) -> None:
+        """Take recent rows that have no place among the last steps."""
         if len(rows):
             self.watch.heed(*self._winds(rows))
-            if np.isfinite(wind := rows.max().max()):
-                text = f"Rows of up to {wind:.1f} m/s have a wrong time or none. They count for the warning."
-                self.notes["misplaced"] = self.steps, text
+            if (wind := rows.max().max()) >= min(self.watch.thresholds, default=np.inf):
+                self.notes[text] = self.steps, text.format(wind)
+
+    def hourly_gusts(self) -> dict[pd.Timestamp, float]:
+        """The highest credible peak of the last day's finished hours, if most of their steps have one."""
+        if (peaks := self.peaks).empty or self.step_seconds > HOUR.total_seconds():
+            return {}
+        hours = peaks.groupby(pd.DatetimeIndex(peaks.index).ceil("h"))
+        gusts = hours.max()[hours.size() * self.watch.step_minutes > 45]
+        return {pd.Timestamp(str(hour)): gust for hour, gust in gusts.items() if hour <= peaks.index[-1]}
 
     def _winds(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         return rows[self.subject.quantity].to_numpy(float), rows[OTHER[self.subject.quantity]].to_numpy(float)
@@ -105,10 +128,11 @@ class Bulletins:
                 text.format(time=f"{steps.index[last]:%H:%M}", **steps.iloc[last]),
             )
 
-    def write(self, now: float, *, live: bool) -> pd.DataFrame:
+    def write(self, now: float, *, live: bool, trouble: str = "") -> pd.DataFrame:
         """A row for each step ahead, if there is a forecast, and all else in `attrs`.
 
         A file that has stopped growing is silent to a `live` reader. To others it is stale.
+        While there is `trouble` in reading it, the wind is not known to be quiet.
         """
         latest, subject = self.latest, self.subject
         status = self._status(now, live)
@@ -120,13 +144,14 @@ class Bulletins:
             "wind": subject.label,
             "columns": dict(subject.columns),
             "status": status,
-            "notes": [text for step, text in self.notes.values() if step >= since],
+            "notes": [text for step, text in self.notes.values() if step >= since]
+            + [trouble] * bool(trouble),
             "time": latest and latest.time,
             "clock": "UTC" if subject.utc else "record",
             "age_seconds": latest and round(self._age(latest, now), 1),
             "observed": latest and latest.value,
             "horizon_minutes": self.watch.blend.horizons * self.step_seconds / 60,
-            "thresholds": self._warnings(latest if status in WITH_FORECAST else None),
+            "thresholds": self._warnings(latest if status in WITH_FORECAST else None, bool(trouble)),
         }
         return table
 
@@ -158,13 +183,15 @@ class Bulletins:
         parts = times, ahead / 60, outlook.forecast, outlook.lower, outlook.upper
         return pd.DataFrame(dict(zip(columns, parts, strict=True)))
 
-    def _warnings(self, reading: _Reading | None) -> list[dict[str, Any]]:
+    def _warnings(self, reading: _Reading | None, in_doubt: bool) -> list[dict[str, Any]]:
         """Without a forecast a warning stays in force, and where there is none the state is unknown."""
         return [
             {
                 "threshold": alarm.threshold,
                 "probability": reading and float(reading.outlook.probability[column]),
-                "warning": alarm.in_force if alarm.in_force or (reading and alarm.clear) else None,
+                "warning": alarm.in_force
+                if alarm.in_force or (reading and alarm.clear and not in_doubt)
+                else None,
             }
             for column, alarm in enumerate(self.watch.alarms)
         ]

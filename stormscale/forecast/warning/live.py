@@ -34,12 +34,20 @@ class Watch:
     """The whole early warning for one series. The benchmark replays a record through this same class.
 
     With `either`, the companion reaching a threshold warns too, as a peak is never less than its mean.
+    With `for_peak`, the series is a mean that stands in for a peak which has failed.
     """
 
     def __init__(
-        self, horizons: int, thresholds: Sequence[float], step_minutes: float, *, either: bool = False
+        self,
+        horizons: int,
+        thresholds: Sequence[float],
+        step_minutes: float,
+        *,
+        either: bool = False,
+        for_peak: bool = False,
     ) -> None:
         self.thresholds, self.step_minutes, self.either, self.measured = thresholds, step_minutes, either, 0
+        self.for_peak = for_peak
         self.repeats, self.collapses, self.spikes = Repeats(), Collapses(), Spikes()
         self.blend, self.intervals = Blend(horizons), Intervals(horizons)
         self.alarms = [Alarm(threshold, step_minutes) for threshold in thresholds]
@@ -65,6 +73,8 @@ class Watch:
         """What the wind is known to have reached, and what it may have."""
         other = companion if self.either else np.full(len(values), np.nan)
         doubts = np.where(spike, values, np.where(np.isnan(values), GUST_FACTOR * other, np.nan))
+        if self.for_peak:
+            doubts = np.where(np.isnan(companion), GUST_FACTOR * values, doubts)
         return np.fmax(np.where(spike, np.nan, values), other), doubts
 
     def _extend(self, values: Array, companion: Array) -> Outlook:

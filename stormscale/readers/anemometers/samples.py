@@ -20,20 +20,32 @@ def to_minutes(samples: pd.DataFrame) -> pd.DataFrame:
     if stamps.nunique() < 2:
         return pd.DataFrame(index=stamps[:0], columns=["mean", "peak"], dtype=float)
     times, spacing = _spread(stamps)
-    speed = pd.Series(samples["speed"].to_numpy(float), times)
-    if "flag" in samples:
-        speed = speed.where(samples["flag"].fillna(0).to_numpy() == 0)
-    speed = _without_spikes(speed.dropna(), spacing)
-
-    # Half a spacing keeps jitter in the times from adding a sample to the window, or taking one away.
-    window = GUST - spacing / 2
-    gusts = speed.rolling(window, min_periods=max(round(GUST / spacing * 2 / 3), 1)).mean()
+    speed, gusts = _speeds(samples, times, spacing)
     ends = _minute_ends(speed)
     mean, count = speed.groupby(ends).mean(), speed.groupby(ends).size()
     minutes = pd.DataFrame({"mean": mean, "peak": np.fmax(gusts.groupby(ends).max(), mean)})
     first, last = times[0].floor("min") + MINUTE, (times[-1] + 1.5 * spacing).floor("min")
     finished = pd.date_range(first, last, freq="min", name=stamps.name, unit="ns")
     return minutes[count > MINUTE / spacing / 2].reindex(finished)
+
+
+def highest_gust(samples: pd.DataFrame) -> float:
+    """The peak of samples whose minute need not be finished."""
+    stamps = pd.DatetimeIndex(samples.index).as_unit("ns")
+    return float(_speeds(samples, *_spread(stamps))[1].max()) if stamps.nunique() > 1 else np.nan
+
+
+def _speeds(
+    samples: pd.DataFrame, times: pd.DatetimeIndex, spacing: pd.Timedelta
+) -> tuple[pd.Series, pd.Series]:
+    """The valid samples, and their running means over 3 s."""
+    speed = pd.Series(samples["speed"].to_numpy(float), times)
+    if "flag" in samples:
+        speed = speed.where(samples["flag"].fillna(0).to_numpy() == 0)
+    speed = _without_spikes(speed.dropna(), spacing)
+    # Half a spacing keeps jitter in the times from adding a sample to the window, or taking one away.
+    window = GUST - spacing / 2
+    return speed, speed.rolling(window, min_periods=max(round(GUST / spacing * 2 / 3), 1)).mean()
 
 
 def _minute_ends(speed: pd.Series) -> pd.DatetimeIndex:

@@ -67,6 +67,9 @@ class Timeline:
         """The steps that new rows add."""
         return _framed([step for row in _listed(self._minutes(rows)) for step in self._admit(row)], rows)
 
+    def set_aside(self, rows: pd.DataFrame) -> None:
+        self.misplaced += _listed(rows)
+
     def take_misplaced(self) -> pd.DataFrame:
         rows, self.misplaced = self.misplaced, []
         return pd.DataFrame([winds for _, winds in rows], [time for time, _ in rows], ["mean", "peak"], float)
