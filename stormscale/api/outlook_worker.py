@@ -45,7 +45,7 @@ def predict_hours(
         on=on,
         start=max(hour, first),
         issued=max(min(written, hour), first) if fixes["issued"].isna().all() else None,
-        threshold=thresholds or Question().threshold,
+        threshold=thresholds or Question.model_fields["threshold"].default,
     )
     name, about = found.odds.attrs["variable"], found.dataset.attrs
     names = {name: "forecast", f"{name}_lower": "lower", f"{name}_upper": "upper"}
