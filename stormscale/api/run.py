@@ -8,6 +8,7 @@ from stormscale.cluster.cluster import Cluster
 from stormscale.errors import InputError, suggestion
 from stormscale.settings.pipeline import STAGES, load_pipeline
 from stormscale.stages.chain import run_chain
+from stormscale.stages.job import Job
 from stormscale.stages.monitoring import push_outcome
 from stormscale.workspace.runs import RunRecord
 
@@ -40,10 +41,16 @@ def run(
     )
     cluster = Cluster(ray, dask=dask, workers=workers, dashboard=dashboard)
     try:
-        run_chain(settings.model_copy(update={"workspace": url}), cluster, record)
+        run_chain(settings.model_copy(update={"workspace": url}), cluster, record, _hazard)
     finally:
         if pushgateway:
             push_outcome(record, pushgateway)
         if on_end:
             on_end(record)
     return record
+
+
+def _hazard(job: Job) -> None:
+    from stormscale.api.hazard import hazard_stage  # Only a pipeline with [hazard] waits for its libraries.
+
+    hazard_stage(job)

@@ -37,7 +37,8 @@ def sort_fixes(fixes: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
 
 def breaks(fixes: pd.DataFrame, begins: Mask) -> Mask:
     """The sorted fixes that are too long after the one before, or too far from it, to be joined to it."""
-    times, lat, lon = fixes["time"].to_numpy(), fixes["lat"].to_numpy(float), fixes["lon"].to_numpy(float)
+    times = fixes["time"].to_numpy("datetime64[us]")  # In nanoseconds, a difference ends at 292 years.
+    lat, lon = fixes["lat"].to_numpy(float), fixes["lon"].to_numpy(float)
     hours = (times - np.roll(times, 1)) / HOUR
     reach = FARTHEST_SHIFT_KM + FASTEST_KMH * hours
     # No degree is longer than 112 km, which spares most fixes the great circle.

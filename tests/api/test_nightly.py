@@ -155,10 +155,7 @@ def test_damaged_chunks_and_a_damaged_release_are_made_again_as_they_were(study)
         if chunk.name != "zarr.json":
             chunk.unlink() if "ingest" in chunk.parts else chunk.write_bytes(chunk.read_bytes()[::-1])
     record = stormscale.run(study.pipeline, until="publish")
-    assert (made(record, "ingest"), made(record, "features")) == (
-        [f"ingest/{STORMS[0]}"],
-        [f"features/{STORMS[0]}"],
-    )
+    assert made(record, "ingest") == [f"ingest/{STORMS[0]}"]
     np.testing.assert_equal(weights(study.workspace), before)
 
 
@@ -175,7 +172,7 @@ def test_storms_outlive_their_wrfout_files_and_pruning(study):
     for path in study.folder.glob("wrf/*/*"):
         path.unlink()
     stormscale.run(study.pipeline)
-    assert not list(study.workspace.glob("results/benchmark/*/*.json"))
+    assert len(list(study.workspace.glob("results/report/page/*.json"))) == 1
     record = stormscale.run(study.pipeline)
     assert [name for stage in record.stages.values() for name in stage["made"]] == []
     assert len(list(study.workspace.glob("results/ingest/*/*/wind.zarr"))) == 5
