@@ -3,7 +3,7 @@ PYTHON ?= $(shell python$(VERSION) -c 'import sys; print(sys.executable)' 2>/dev
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: install
 	$(BIN)/stormscale demo demo
@@ -17,6 +17,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: install
+	$(BIN)/zensical build --clean --strict
+
 install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt .python-version
@@ -24,5 +27,5 @@ $(VENV)/installed: pyproject.toml constraints.txt .python-version
 		"(https://docs.astral.sh/uv/) or from python.org, or name it: make PYTHON=/path/to/python$(VERSION)" >&2; exit 1; }
 	@test -e $(BIN)/python$(VERSION) || "$(PYTHON)" -m venv --clear $(VENV)
 	$(BIN)/pip install --quiet --upgrade uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[test,lint]"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[test,lint,docs]"
 	touch $@

@@ -1,4 +1,4 @@
-"""The figures of docs/predict.md, against real gusts, from a workspace of taiwan/sites.toml."""
+"""The figures of docs/results.md, against real gusts, from a workspace of taiwan/sites.toml."""
 
 import logging
 import subprocess

@@ -1,4 +1,4 @@
-"""The figures of docs/sites.md, from a workspace whose stations reported gusts in the test years.
+"""The figures of docs/results.md, from a workspace whose stations reported gusts in the test years.
 
 stormscale run sites.toml --workspace WORKSPACE
 python benchmarks/site.py WORKSPACE

@@ -1,25 +1,30 @@
 """The manual's commands and snippets run as they are written, in the folder that the demo leaves."""
 
-import os
+import json
 import re
+import shlex
 import shutil
-import subprocess
-import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import stormscale
-from stormscale.cli.main import COMMANDS
+from stormscale.cli.main import COMMANDS, application
 from stormscale.settings.pipeline import Pipeline
 from tests.studies import EXAMPLE
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(r'(?ms)^```(sh|python|csv)(?: title="(.*?)")?\n(.*?)^```', page.read_text())
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 @pytest.fixture(scope="module")
@@ -37,16 +42,38 @@ def demo(tmp_path_factory, no_ray):
     return folder
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_the_examples_of_a_page_run(page, demo):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for language, code in blocks(page):
-        command = ["bash", "-euc", code] if language == "sh" else [sys.executable, "-c", code]
-        done = subprocess.run(command, cwd=demo, env=environment, capture_output=True, text=True, timeout=300)
-        assert done.returncode == 0, f"{code}\n{done.stderr}"
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
+def test_the_examples_of_a_page_run(page, demo, monkeypatch):
+    monkeypatch.chdir(demo)
+    for language, title, code in blocks(page):
+        if language == "csv":
+            Path(title).write_text(code)
+        elif language == "python":
+            exec(code, {"__name__": "example"})
+        else:
+            for line in code.replace("\\\n", " ").splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                done = CliRunner().invoke(application(), arguments, catch_exceptions=False)
+                assert (program, done.exit_code) == ("stormscale", 0), f"{line}\n{done.output}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_notebook_runs_to_a_50_year_wind(demo, monkeypatch):
+    monkeypatch.chdir(demo)
+    names = {}
+    for cell in json.loads((ROOT / "docs/tutorial.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    level = names["levels"].query("return_period == 50 and variable == 'anemometer_gust'").iloc[0]
+    assert 0 < level["lower"] < level["value"] < level["upper"]
+
+
+def test_every_page_is_in_the_menu_of_the_site():
+    menu = str(tomllib.loads((ROOT / "zensical.toml").read_text())["project"]["nav"])
+    pages = [str(page.relative_to(ROOT / "docs")) for page in ROOT.glob("docs/**/*.md")]
+    assert sorted(re.findall(r"[\w/-]+\.md", menu)) == sorted(pages)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_pages_and_headings(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", page.read_text()):
         target = page.parent / name if name else page

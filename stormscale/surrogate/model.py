@@ -104,7 +104,7 @@ class Trainer(Protocol):
 
 
 class Model(ABC):
-    """A surrogate. `docs/own-model.md` shows a whole one.
+    """A surrogate. `docs/guides/own-model.md` shows a whole one.
 
     `own_storm` says that it learns from the storm that each run holds, rather than from the best track.
     `tables` and `notices` may be set by `fit`, for the report.

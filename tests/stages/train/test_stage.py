@@ -216,7 +216,7 @@ def test_the_gate_gives_an_old_model_its_own_stations_in_their_order(trained, fr
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
     """The manual's model, as a package would install it."""
-    page = (Path(__file__).parents[3] / "docs/own-model.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/guides/own-model.md").read_text()
     (about := tmp_path / "site/my_package-1.0.dist-info").mkdir(parents=True)
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: my_package\nVersion: 1.0\n")
     (about / "entry_points.txt").write_text("[stormscale.models]\nnearness = my_package:Nearness\n")
