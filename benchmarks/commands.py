@@ -25,7 +25,7 @@ COMMANDS = {
     "predict, grid": PREDICT + " --observations {study}/observations.csv -o {study}/yew.nc",
     "predict, points": PREDICT + " --points {study}/points.csv -o {study}/wind.csv",
     "predict, map": PREDICT + " -o {study}/yew.png",
-    "predict, no workspace": "predict --track {study}/tracks.csv --storm 2038-yew --points {study}/points.csv",
+    "predict, no workspace": PREDICT.replace(" {study}/workspace", "") + " --points {study}/points.csv",
     "track": "track {study}/wrf/2038-yew --near {study}/tracks.csv -o {study}/own.csv",
     "hazard, points": "hazard {study}/workspace --tracks {study}/tracks.csv "
     "--points {study}/points.csv --copies 1 -o {study}/levels",

@@ -40,5 +40,5 @@ def repeated_study(folder, copies):
     lat, lon = np.random.default_rng(0).uniform((24.5, 121.3), (25.5, 122.5), (100 * copies, 2)).T
     pd.DataFrame({"lat": lat, "lon": lon}).to_csv(folder / "points.csv", index_label="point")
     pipeline = folder / "pipeline.toml"
-    pipeline.write_text(re.sub(r"epochs = .*\nmembers = .*", BUDGET, pipeline.read_text()))
+    pipeline.write_text(re.sub(r"(?s)epochs = .*members = \d+", BUDGET, pipeline.read_text()))
     return pipeline

@@ -22,7 +22,8 @@ def run(
     pipeline: Annotated[str, Argument(help="A pipeline file.")],
     workspace: Annotated[str | None, Option(metavar="URL", help="Overrules the file's workspace.")] = None,
     until: Annotated[
-        str | None, Option(metavar="STAGE", help="Stop after ingest, features, train, benchmark or publish.")
+        str | None,
+        Option(metavar="STAGE", help="Stop after ingest, features, train, benchmark, publish or hazard."),
     ] = None,
     ray: RayAddress = None,
     dask: DaskAddress = None,
