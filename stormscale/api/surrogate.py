@@ -28,10 +28,8 @@ from stormscale.site.profile import cell_roughness
 from stormscale.stages.models import load_model, load_site_model, released_models
 from stormscale.surrogate.model import Model
 from stormscale.surrogate.places import Places
-from stormscale.surrogate.prediction.anemometers import anemometer_readings
 from stormscale.surrogate.prediction.envelope import Envelope
 from stormscale.surrogate.prediction.members import member_tracks
-from stormscale.surrogate.prediction.reports import screened
 from stormscale.surrogate.prediction.scenario import Scenario
 from stormscale.surrogate.prediction.statistics import VARIABLES, Statistics
 from stormscale.surrogate.prediction.winds import LocalWind
@@ -54,9 +52,9 @@ def load_surrogate(
     With no workspace, the model is a published vortex. It works anywhere, and knows no terrain.
     """
     if workspace is None:
-        if release or model not in (None, Vortex.name):
+        if release or model not in (None, PlainVortex.name):
             raise InputError("--model and --release choose within a workspace. Name one, or leave them out.")
-        return Vortex()
+        return PlainVortex()
     opened = Releases(storage.to_url(workspace)).open(release)
     names = released_models(opened)
     if (name := model or names[0]) not in names:
@@ -120,12 +118,12 @@ class Surrogate(ABC):
             raise InputError("Give --points, or the --bounds of a map, but not both.")
         local = self.at(listed := None if points is None else read_points(points), bounds)
         analysed = None if analysis is None else read_catalogue(analysis, scale=self.agency)
-        tracks, sampled = member_tracks(fixes, analysed, question, local.middle.lon, is_map=listed is None)
+        tracks, about = member_tracks(fixes, analysed, question, local.middle.lon, is_map=listed is None)
         reports = None if observations is None else _read_reports(observations, layout, local.domain)
-        scenario = Scenario.of(tracks, reports, local, question, sampled=bool(sampled))
+        scenario = Scenario.of(tracks, reports, local, question, sampled="issued" in about)
         scenario = self._checked(scenario, local, has_reports=reports is not None)
         arrays, odds = Statistics(local, scenario, question).arrays()
-        frame = self._frame(scenario, local, question, sampled)
+        frame = self._frame(scenario, local, question, about)
         dataset = predictions.to_dataset(self._amended(arrays, local), predictions.VARIABLES, frame)
         centres = {name: scenario.centres(name) for name in ("lat", "lon")}
         dataset = predictions.with_storm(dataset, scenario.outside, **centres)
@@ -142,7 +140,7 @@ class Surrogate(ABC):
         return arrays
 
     def _frame(
-        self, scenario: Scenario, local: LocalWind, question: Question, sampled: dict[str, str]
+        self, scenario: Scenario, local: LocalWind, question: Question, about: dict[str, str]
     ) -> xr.Dataset:
         """The coordinates and attributes of the outputs."""
         coordinates = {
@@ -169,21 +167,22 @@ class Surrogate(ABC):
             "agency": self.agency or "",
             "stations": ", ".join(local.domain.stations["station"][scenario.reporting]),
             "threshold_ms": list(question.threshold) if question.threshold[1:] else question.threshold[0],
-            **sampled,
+            **about,
         }
-        if self.notice:
-            attributes["comment"] = f"{self.notice} {sampled.get('comment', '')}".strip()
+        notices = [*filter(None, [self.notice]), *local.notices, *scenario.notices]
+        for notice in notices:
+            log.warning(notice)
+        if comment := " ".join([*notices, about.get("comment", "")]).strip():
+            attributes["comment"] = comment
         return xr.Dataset(coords=coordinates, attrs=attributes)
 
 
-class Vortex(Surrogate):
+class PlainVortex(Surrogate):
     release, name, agency = "", "vortex", None
     notice = "This wind knows no terrain: it is a parametric vortex over flat land and sea."
 
     def at(self, points: pd.DataFrame | None = None, bounds: Bounds | None = None) -> LocalWind:
-        local = vortex_at(points, bounds)
-        log.warning(self.notice)
-        return local
+        return vortex_at(points, bounds)
 
 
 @dataclass(frozen=True)
@@ -232,6 +231,8 @@ class Released(Surrogate):
 
     def _checked(self, scenario: Scenario, local: LocalWind, *, has_reports: bool) -> Scenario:
         if has_reports:
+            from stormscale.surrogate.prediction.reports import screened  # The vortex needs no SciPy.
+
             scenario = screened(scenario, replace(local, model=self._reference))
         if len(self.domain.stations) and not scenario.reporting.any():
             if self.model.needs_stations:
@@ -244,6 +245,8 @@ class Released(Surrogate):
         """A release of format 1 has its own exposure of the stations, for a single track's mean wind."""
         if self.sites or local.points is None or "member_peak_wind_speed" in arrays:
             return arrays
+        from stormscale.surrogate.prediction.anemometers import anemometer_readings
+
         wind = Readings(arrays["wind_speed"], arrays["wind_from_direction"])
         return arrays | anemometer_readings(self.model, wind, local.points, self.domain.stations)
 

@@ -1,16 +1,16 @@
 """How an anemometer's readings scatter about an estimate made from the true track."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from stormscale.geo.sphere import Field
 
 # Errors are normal in ln(speed + OFFSET_MS), so they grow with the wind, but less than in proportion.
 OFFSET_MS = 15.0
-Z90 = float(ndtri(0.95))
+Z90 = NormalDist().inv_cdf(0.95)
 
 
 def error(reading: Field, estimate: Field) -> Field:

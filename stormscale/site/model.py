@@ -1,6 +1,5 @@
 """What anemometers read in a grid-scale wind: at stations by their reports, elsewhere by the profile."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -9,21 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from stormscale.errors import listing
 from stormscale.geo.sphere import Field, distance_km
 from stormscale.site.errors import Errors, Estimate, error, with_error
 from stormscale.site.profile import ROUGHNESS_M, STANDARD_HEIGHT_M, gust_factor, mean_factor
 from stormscale.site.response import Response
 from stormscale.site.updating import correlation, follow
 
-log = logging.getLogger(__name__)
-
 MEAN, GUST = "anemometer_wind_speed", "anemometer_gust"
 # The column of the observations that each is compared with.
 REPORTED = {MEAN: "wind_speed", GUST: "wind_speed_of_gust"}
 SAME_SITE_KM = 1
-# The lasting deviation grows by this much for each factor e of height above the masts. It is assumed.
-HEIGHT_DEVIATION = 0.03
+# The profile's own lasting deviation, for each factor e of height above the masts. It is assumed.
+HEIGHT_DEVIATION = 0.045
 # The correlation of the errors of the mean and the gust, by which one stands in for the other.
 ALIKE = 0.8
 # WMO's factor at sea, which is the lowest.
@@ -48,7 +44,7 @@ class Station:
     responses: dict[str, Response] = field(default_factory=dict)
 
 
-class Reports(NamedTuple):
+class StationWinds(NamedTuple):
     """The wind from the track alone at a model's `stations`, on (..., time, station), and their reports.
 
     `observed` is by variable, on (time, station), with NaN for no report.
@@ -67,15 +63,9 @@ class SiteModel:
     stations: tuple[Station, ...] = ()
 
     @classmethod
-    def published(cls, spread: float = 1.0) -> Self:
-        """With no calibration. `spread` widens the errors, for a wind that is rougher than a surrogate's."""
-        parts = "site", "storm", "hourly", "noise", "peak"
-        return cls(
-            {
-                name: replace(errors, **{part: spread * getattr(errors, part) for part in parts})
-                for name, errors in USUAL_ERRORS.items()
-            }
-        )
+    def published(cls) -> Self:
+        """With no calibration."""
+        return cls(USUAL_ERRORS)
 
     def at(self, points: pd.DataFrame, cell_roughness_m: ArrayLike) -> Sites:
         """`points` has `point`, `lat` and `lon`, and perhaps `height_m`, `terrain` and `roughness_m`.
@@ -91,11 +81,6 @@ class SiteModel:
         for number, one in enumerate(self.stations):
             named = labels.isin([one.station.casefold(), one.name.casefold()]) & (height == STANDARD_HEIGHT_M)
             stations[named & (distance_km(lat, lon, one.lat, one.lon) < SAME_SITE_KM)] = number
-        if (high := height > STANDARD_HEIGHT_M).any():
-            log.warning(
-                "No station's mast can check the wind above %g m, so the interval is wider at %s.",
-                *(STANDARD_HEIGHT_M, listing(points["point"][high].astype(str), 5)),
-            )
         return Sites(self, lat, lon, height, np.where(np.isnan(stated), cell, stated), cell, stations)
 
     def at_cells(self, lat: Field, lon: Field, cell_roughness_m: Field) -> Sites:
@@ -124,7 +109,9 @@ class Sites:
     def __getitem__(self, some: slice | NDArray[np.intp]) -> Self:
         return type(self)(self.model, *(values[some] for values in list(vars(self).values())[1:]))
 
-    def estimate(self, speed: Field, direction: Field, reports: Reports | None = None) -> dict[str, Estimate]:
+    def estimate(
+        self, speed: Field, direction: Field, reports: StationWinds | None = None
+    ) -> dict[str, Estimate]:
         """The mean and the gust by name, from the grid-scale wind on (..., time, point), hour after hour.
 
         With `reports`, that wind must be the track's alone. No hour uses a later report.
@@ -142,14 +129,14 @@ class Sites:
 
     def _from_track(self, name: str, speed: Field, direction: Field) -> Estimate:
         errors, value = self.model.errors[name], speed * self.factors(name).astype(np.float32)
-        site = errors.site + HEIGHT_DEVIATION * np.log(np.maximum(self.height_m / STANDARD_HEIGHT_M, 1))
+        site = np.hypot(errors.site, HEIGHT_DEVIATION * np.log((self.height_m / STANDARD_HEIGHT_M).clip(1)))
         for point in np.flatnonzero(self.stations >= 0):
             if response := self.model.stations[self.stations[point]].responses.get(name):
                 value[..., point] = response.read(speed[..., point], direction[..., point])
                 site[point] = response.deviation
         return Estimate(value, errors, site.astype(np.float32))
 
-    def _updated(self, found: dict[str, Estimate], reports: Reports) -> dict[str, Estimate]:
+    def _updated(self, found: dict[str, Estimate], reports: StationWinds) -> dict[str, Estimate]:
         """A reading of zero is a stalled or broken sensor."""
         stations, updated = self.model.at_stations(), {}
         expected = stations.estimate(reports.speed, reports.direction)

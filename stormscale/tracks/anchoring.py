@@ -29,6 +29,7 @@ def analysed_storm(fixes: pd.DataFrame, tracks: pd.DataFrame, issued: pd.Timesta
 
 def anchor(tracks: pd.DataFrame, analysed: pd.Series, issued: pd.Timestamp) -> pd.DataFrame:
     """From `issued` on, each member keeps what it lacked of the analysis then, but less as it decays."""
+    sizes = tracks.loc[~tracks["radius_estimated"], ["radius_km", "radius_estimated"]]
     tracks, later = tracks.copy(), tracks["time"] >= issued
     for name, calm in CALM.items():
         values = tracks.loc[later, name]
@@ -37,4 +38,6 @@ def anchor(tracks: pd.DataFrame, analysed: pd.Series, issued: pd.Timestamp) -> p
         tracks.loc[later, name] = values + share * (analysed[name] - first)
     for name in "rmw_km", "radius_estimated":
         tracks.loc[later, name] = analysed[name]
+    if analysed["radius_estimated"]:  # An estimate does not overrule a given size.
+        tracks.loc[sizes.index, sizes.columns] = sizes
     return tracks

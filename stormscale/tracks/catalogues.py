@@ -33,7 +33,8 @@ class Circle(NamedTuple):
 
     def distance_km(self, track: pd.DataFrame) -> Field:
         """From its edge to each row of a track."""
-        return distance_km(*track[["lat", "lon"]].to_numpy(float).T, self.lat, self.lon) - self.radius_km
+        lat, lon = track[["lat", "lon"]].to_numpy(float).T
+        return distance_km(lat, lon, self.lat, self.lon) - self.radius_km
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,9 @@ class Prediction:
     def _described(self, table: pd.DataFrame) -> pd.DataFrame:
         times = {name: table[name].dt.tz_localize("UTC") for name in table.select_dtypes("datetime")}
         about = self.dataset.attrs
-        labels = {name: about[name] for name in ("storm", "model", "release", "comment") if name in about}
+        labels = {name: about[name] for name in ("storm", "model", "release")}
+        if "issued" in about or not about["release"]:  # So that the columns depend only on what was asked.
+            labels["comment"] = about["comment"]
         points = pd.DataFrame(self.points).drop(columns=["lat", "lon"] if "lat" in table else [])
         return table.assign(**times, **labels).merge(points, "left", "point", suffixes=("", "_of_point"))
 

@@ -95,3 +95,12 @@ def test_every_setting_that_the_template_suggests_exists(tmp_path):
     (path := tmp_path / "pipeline.toml").write_text(re.sub(r"(?m)^# (?=\w+ = |\[)", "", template))
     pipeline = load_pipeline(path)
     assert (pipeline.storms.gate_storms, pipeline.benchmark.horizons) == (3, 6)
+
+
+def test_the_files_of_hazard_are_read(tmp_path):
+    (tmp_path / "sites.csv").write_text("point,lat,lon,terrain\nmast,25,121,forest\n")
+    pipeline = tmp_path / "pipeline.toml"
+    pipeline.write_text('workspace = "out"\n[hazard]\ntracks = "absent.csv"\npoints = "sites.csv"\n')
+    terrain, tracks = stormscale.check(pipeline).problems
+    assert "forest" in terrain
+    assert "absent.csv" in tracks

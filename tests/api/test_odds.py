@@ -86,7 +86,7 @@ def test_the_command_leads_with_the_gust_and_needs_nothing_heavy(tmp_path):
 
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
 
-    assert not {"torch", "dask", "ray"} & set(done.stderr.split())
+    assert not {"torch", "dask", "ray", "scipy"} & set(done.stderr.split())
     assert done.stdout.splitlines()[1].startswith("Gusts in m/s")
     assert "over 300: under 1%" in done.stdout
     deck, never, tower, _ = pd.read_csv(tmp_path / "out.csv").itertuples()
@@ -94,6 +94,27 @@ def test_the_command_leads_with_the_gust_and_needs_nothing_heavy(tmp_path):
     assert deck.earliest_onset < deck.likely_onset < deck.peak_time < deck.likely_end <= deck.latest_end
     assert (never.probability, pd.isna(never.likely_onset)) == (0, True)
     assert "knows no terrain" in deck.comment
+
+
+def test_the_page_repeats_the_notices_and_a_tower_is_windier_at_every_odds(tmp_path):
+    bridge = points([24.0] * 2, 140, height_m=[20, 200])
+    track, page = storm(25, 140, radius_km=np.nan), tmp_path / "out.html"
+    summary = stormscale.predict(track=track, points=bridge, summary=True, output=page)
+    assert summary["peak_lower"].is_monotonic_increasing
+    assert "can check the wind above 10 m" in page.read_text()
+    assert "no radius_km in 100%" in page.read_text()
+
+
+def test_a_storm_in_another_ocean_brings_no_wind():
+    wind = VORTEX.predict(storm(), points=points([-25.0], 180))
+    assert wind["peak_wind_speed"].item() < 0.1
+    assert "far away" in wind.attrs["comment"]
+
+
+def test_an_analysis_with_no_radius_leaves_the_forecasts_own():
+    asked = {"points": points([27.0], 121.5)}
+    anchored = VORTEX.predict(storm(), analysis=storm(radius_km=np.nan), **asked)
+    xr.testing.assert_allclose(anchored, VORTEX.predict(storm(), **asked))
 
 
 def test_a_forecast_is_a_seeded_ensemble_and_less_sure_than_a_best_track(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stormscale.site.model import GUST, MEAN, Reports, SiteModel, Station
+from stormscale.site.model import GUST, MEAN, SiteModel, Station, StationWinds
 
 STATIONS = (Station("1", "Port", 25.0, 121.0, 0.03), Station("2", "Hill", 25.2, 121.0, 0.03))
 MODEL = replace(SiteModel.published(), stations=STATIONS)
@@ -16,13 +16,13 @@ def steady(points, hours=30, reports=None, model=MODEL):
     return model.at(points, 0.03).estimate(speed, speed * 0, reports)
 
 
-def test_a_tower_gets_more_wind_a_wider_interval_and_a_notice(caplog):
+def test_a_tower_gets_more_wind_and_a_wider_interval():
     gust = steady({"point": ["deck", "tower"], "lat": 25, "lon": 121, "height_m": [np.nan, 200]})[GUST]
     lower, upper = gust.interval()
     deck, tower = ((upper - lower) / gust.value)[0]
     assert gust.value[0, 1] > 1.2 * gust.value[0, 0]
     assert tower > deck
-    assert "wider at tower" in caplog.text
+    assert lower[0, 1] > lower[0, 0]
 
 
 def test_samples_are_unbiased_fill_the_interval_and_persist():
@@ -39,7 +39,7 @@ def test_a_gust_report_corrects_later_hours_and_near_places_and_fades():
     observed = {name: np.full((30, 2), np.nan) for name in (MEAN, GUST)}
     observed[GUST][5] = 40, 0
     wind = np.full((30, 2), 20.0)
-    alone, told = steady(points), steady(points, reports=Reports(wind, wind * 0, observed))
+    alone, told = steady(points), steady(points, reports=StationWinds(wind, wind * 0, observed))
     more = told[GUST].value - alone[GUST].value
     assert more[:5] == pytest.approx(0)
     assert (np.diff(more[5:, 0]) < 0).all()

@@ -26,7 +26,7 @@ def lives(ids: Any, times: Any) -> NDArray[np.intp]:
     """A number for each storm, from 0: fixes of one id, with no pause of weeks among them."""
     codes, moments = pd.factorize(ids)[0], np.asarray(times)
     order = np.lexsort((moments, codes))
-    begins = (np.diff(codes[order]) != 0) | (np.diff(moments[order]) > REUSE)
+    begins = (np.diff(codes[order]) != 0) | (moments[order[1:]] > moments[order[:-1]] + REUSE)
     numbers = np.zeros(len(order), np.intp)
     numbers[order[1:]] = np.cumsum(begins)
     return numbers

@@ -64,8 +64,8 @@ def run(job: Job, subject: Subject, fixes: pd.DataFrame, folder: OutputFolder | 
     given = Catalogue.of(fixes, settings.years, settings.seed).near(circle, REACH_KM)
     if len(given.events) < FEWEST_STORMS:
         raise InputError(
-            f"Only {count(len(given.events), 'storm')} of the catalogue came within {REACH_KM} km of "
-            f"{circle.lat:.1f}° N, {circle.lon:.1f}° E. Check the places, or give many years of this basin."
+            f"Only {count(len(given.events), 'storm')} of the catalogue came within {REACH_KM} km of lat "
+            f"{circle.lat:.1f}, lon {circle.lon:.1f}. Check the places, or give many years of this basin."
         )
     catalogue = given.multiplied(settings.copies, settings.seed)
     scope = [f"{count(len(given.events), 'storm')} within reach in {count(given.years, 'year')}"]
@@ -89,7 +89,7 @@ def run(job: Job, subject: Subject, fixes: pd.DataFrame, folder: OutputFolder | 
         about = {"years": given.years, "comment": subject.notice or NOT_FOR_DESIGN, **subject.labels}
         found["map"] = _map(xr.concat(tiles, "point"), area.grid).assign_attrs(about)
     cautions = list(_cautions(subject, given, settings))
-    for caution in cautions[bool(subject.notice) :]:  # The surrogate has given its own notice.
+    for caution in cautions:
         log.warning(caution)
     if folder:
         assert subject.at_points.points is not None
@@ -128,7 +128,7 @@ def _table(subject: Subject, tiles: list[xr.Dataset]) -> pd.DataFrame:
     levels = levels.reindex(point=subject.points["point"].to_numpy())
     order = [name for name in ("point", "variable", "direction", "return_period") if name in levels.dims]
     table = levels.to_dataframe(order).reset_index().assign(model=subject.labels["model"])
-    return table.merge(subject.points, on="point", how="left", suffixes=("", "_given"))
+    return table.merge(subject.points, on="point", how="left", suffixes=("", "_of_point"))
 
 
 def _map(levels: xr.Dataset, grid: Grid) -> xr.Dataset:
@@ -164,6 +164,7 @@ def _map_files(maps: xr.Dataset, grid: Grid) -> dict[str, bytes]:
 
 def _cautions(subject: Subject, given: Catalogue, settings: Hazard) -> Iterator[str]:
     yield f"{subject.notice} Do not design by these levels." if subject.notice else NOT_FOR_DESIGN
+    yield from subject.at_points.notices
     if len(given.events) < FEW_STORMS:
         yield f"Only {len(given.events)} storms come near, so even the intervals are rough."
     if (longest := settings.return_periods[-1]) > 2 * given.years:

@@ -18,7 +18,7 @@ MEMBERS_AT_POINTS, MEMBERS_ON_MAPS = 200, 50
 def member_tracks(
     fixes: pd.DataFrame, analysis: pd.DataFrame | None, question: Question, around_lon: float, *, is_map: bool
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Hourly tracks and, if they were sampled, attributes that say from when and with which errors."""
+    """Hourly tracks, and attributes: a `comment` on their errors and, for sampled ones, when `issued`."""
     storm, tracks = fixes["storm"].iloc[0], hourly_tracks(fixes, around_lon)
     if tracks.empty:
         raise InputError(f"The track of {storm} covers no whole hour.")
@@ -28,15 +28,16 @@ def member_tracks(
         raise InputError(
             f"--issued {issued} UTC does not fit the track of {storm}, which runs from {first} to {last} UTC."
         )
+    about = {}
     if analysis is not None:
         start = first if pd.isna(issued) else issued
         tracks = anchor(tracks, analysed_storm(analysis, tracks, start), start)
     elif count > 1:
-        log.warning(
-            "If these %d tracks are a weather model's, their storms are probably much too weak. "
-            "Give an agency's track as --analysis, to start them at the storm's real strength.",
-            count,
+        about["comment"] = (
+            f"If these {count} tracks are a weather model's, their storms are probably much too weak. "
+            "Give an agency's track as --analysis, to start them at the storm's real strength."
         )
+        log.warning(about["comment"])
     if count == 1 and issued < last and question.members != 1:
         count = question.members or (MEMBERS_ON_MAPS if is_map else MEMBERS_AT_POINTS)
         log.info(comment := _describe(question, count, tracks["circle_km"].notna().any()))
@@ -53,7 +54,7 @@ def member_tracks(
         )
     if count == 1 and question.members is None and tracks["circle_km"].notna().any():
         log.warning("The track is taken as certain. To use its circle_km, say when it was --issued.")
-    return tracks, {}
+    return tracks, about
 
 
 def _describe(question: Question, count: int, has_circles: bool) -> str:

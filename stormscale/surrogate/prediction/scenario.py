@@ -1,6 +1,7 @@
 """Which hours of a storm to predict, and its members' wind in them."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -71,7 +72,6 @@ class Scenario:
         if local.envelope:
             beyond = local.envelope.outside(track[wanted], local.domain)
             outside = _unfamiliar(storm, beyond.groupby(track["time"]).mean() > 0.5 * sampled)
-        _tell_of_estimates(storm, track[wanted])
         numbers, members = track["member"].factorize()
         covered = np.bincount(numbers, wanted)
         if len(short := members[covered < len(times)]):
@@ -124,6 +124,16 @@ class Scenario:
         return self.track.pivot(index="track", columns="time", values=coordinate)[self.times].to_numpy()
 
     @property
+    def notices(self) -> Iterator[str]:
+        """What the track leaves in doubt."""
+        storm, hours = self.track["storm"].iloc[0], self.track[self.track["time"].isin(self.times)]
+        if not (hours["near"].any() or self.outside.any()):
+            yield f"{storm} is far away in all these hours. Check the places, the storm and the times."
+        for mark, column in ("wind_estimated", "max_wind_ms"), ("radius_estimated", "radius_km"):
+            if share := hours[mark].mean():
+                yield f"{storm} has no {column} in {share:.0%} of these hours, so it is estimated."
+
+    @property
     def reporting(self) -> Mask:
         """For each station, whether it reports in any of the `hours`."""
         return self._reported[self.life.get_indexer(self.hours)].any(axis=0)
@@ -158,14 +168,6 @@ def _unfamiliar(storm: str, beyond: pd.DataFrame) -> NDArray[np.bool_]:
             *(outside.sum(), len(outside), storm, ", ".join(beyond.columns[beyond.any()])),
         )
     return outside
-
-
-def _tell_of_estimates(storm: str, hours: pd.DataFrame) -> None:
-    for mark, column in ("wind_estimated", "max_wind_ms"), ("radius_estimated", "radius_km"):
-        if share := hours[mark].mean():
-            log.warning(
-                "%s has no %s in %.0f%% of these hours, so it is estimated.", storm, column, 100 * share
-            )
 
 
 def _span(times: pd.DatetimeIndex) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stormscale.geo.wind import from_direction
 from stormscale.settings.prediction import Question
 from stormscale.site.errors import Estimate
-from stormscale.site.model import GUST, MEAN, Reports
+from stormscale.site.model import GUST, MEAN, StationWinds
 from stormscale.surrogate.model import Wind
 from stormscale.surrogate.prediction.footprint import counted_members, footprint
 from stormscale.surrogate.prediction.odds import hourly_interval, last_hours, odds, sample_wind
@@ -97,10 +97,10 @@ class Statistics:
         return {name: last_hours(one, len(self.scenario.times)) for name, one in found.items()}
 
     @cached_property
-    def _reports(self) -> Reports | None:
+    def _reports(self) -> StationWinds | None:
         observed = self.scenario.anemometers(self.scenario.hours)
         is_used = self.local.sites.model.stations and not self.local.model.needs_stations
         if not (is_used and np.isfinite(list(observed.values())).any()):
             return None
         alone = Readings.of(self.scenario.wind(self.local.at_stations(), alone=True))
-        return Reports(alone.speed, alone.direction, observed)
+        return StationWinds(alone.speed, alone.direction, observed)

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from stormscale.errors import listing
 from stormscale.features.cases import STATION_ATTRIBUTES, Cells, Domain, Drivers
 from stormscale.geo.grid import Grid
 from stormscale.geo.sphere import Field, distance_km
 from stormscale.geo.vortex import Plane, Vortex, usual_core_km
 from stormscale.site.model import Sites
+from stormscale.site.profile import STANDARD_HEIGHT_M
 from stormscale.surrogate.model import Model, Wind
 from stormscale.surrogate.places import Places
 from stormscale.surrogate.prediction.envelope import Envelope
@@ -57,6 +59,16 @@ class LocalWind:
     def middle(self) -> Plane:
         """Its `lon` is the `around_lon` that tracks must have."""
         return Plane.around(self.domain.lat, self.domain.lon)
+
+    @property
+    def notices(self) -> list[str]:
+        """What cannot be checked at these places."""
+        if self.points is None or not (high := self.sites.height_m > STANDARD_HEIGHT_M).any():
+            return []
+        return [
+            f"No station's mast can check the wind above {STANDARD_HEIGHT_M:g} m, "
+            f"so the interval is wider at {listing(self.points['point'][high].astype(str), 5)}."
+        ]
 
     def near(self, tracks: pd.DataFrame) -> Mask:
         """The hours in which a storm is near enough to matter."""

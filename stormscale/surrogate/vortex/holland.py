@@ -18,6 +18,8 @@ AMBIENT_HPA, AIR_DENSITY = 1010, 1.15
 INFLOW = np.radians(22.6)
 # The background wind is this share of the storm's motion, turned cyclonically (Lin and Chavas 2012).
 BACKGROUND, BACKGROUND_TURN = 0.55, np.radians(20)
+# The profile has no end. It fades from this far beyond twice the gale radius, and from 1,000 km at least.
+FADING_KM = 500
 # Unknown terrain is a lasting error of each site. With this one, nine in ten real gusts in Taiwan lie within
 # the interval: see benchmarks/odds.py.
 TERRAIN_DEVIATION = 0.25
@@ -38,7 +40,8 @@ def profile(distance_km: Field, peak: Field, core_km: Field, gale_km: Field, def
 
     outer = (np.log(np.minimum(RADIUS_WIND_MS / peak, 0.8)) / log_shape(gale_km)).clip(0.3, 2)
     x = 0.5 + (outer - 0.5) * ((distance_km - core_km) / (gale_km - core_km)).clip(0, 1)
-    return peak * np.exp(x * log_shape(distance_km))
+    beyond = ((distance_km - np.maximum(2 * gale_km, FADING_KM)) / FADING_KM - 1).clip(0)
+    return peak * np.exp(x * log_shape(distance_km) - beyond**2)
 
 
 @dataclass(frozen=True)
