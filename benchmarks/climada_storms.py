@@ -24,7 +24,8 @@ def to_track(name, rows):
     about = {"max_sustained_wind_unit": "kn", "central_pressure_unit": "mb", "name": name, "sid": name}
     about |= {"orig_event_flag": True, "data_provider": "jma", "id_no": 0, "category": 3}
     places = {"time": rows["time"].to_numpy(), "lat": ("time", rows["lat"]), "lon": ("time", rows["lon"])}
-    return xr.Dataset({name: ("time", np.asarray(column)) for name, column in values.items()}, places, about)
+    track = xr.Dataset({name: ("time", np.asarray(column)) for name, column in values.items()}, places, about)
+    return track.copy(deep=True)  # CLIMADA writes into it.
 
 
 def wind_fields(hours, places, by):

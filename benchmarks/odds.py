@@ -31,7 +31,7 @@ import sys, pandas as pd
 from climada.hazard import Centroids, TCTracks, TropCyclone
 from climada_storms import to_track
 hours, places = pd.read_csv(sys.argv[1], parse_dates=["time"]), pd.read_csv(sys.argv[2])
-tracks = TCTracks([to_track(name, rows).copy(deep=True) for name, rows in hours.groupby("storm")])
+tracks = TCTracks([to_track(name, rows) for name, rows in hours.groupby("storm")])
 centroids = Centroids(lat=places["lat"].to_numpy(), lon=places["lon"].to_numpy())
 fields = TropCyclone.from_tracks(tracks, centroids, ignore_distance_to_coast=True, intensity_thres=0)
 pd.DataFrame(fields.intensity.toarray(), fields.event_name, places["point"]).to_csv(sys.argv[3])

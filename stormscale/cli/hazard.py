@@ -23,7 +23,7 @@ def hazard(
     bounds: Annotated[str | None, Option(metavar="W,S,E,N", help="A map with no workspace.")] = None,
     return_periods: Annotated[str, Option(metavar="A,B", help="In years.")] = "10,25,50,100",
     copies: Annotated[
-        int | None, Option(metavar="N", help="How often each storm stands.", show_default="10 in a history")
+        int | None, Option(metavar="N", help="How often each storm is used.", show_default="10 in a history")
     ] = None,
     seed: Annotated[int, Option(help="Of the copies, the scatter and the resampling.")] = 0,
     agency: Annotated[str | None, Option(metavar="NAME", help="Who made tracks that do not say.")] = None,

@@ -69,7 +69,7 @@ def run(job: Job, subject: Subject, fixes: pd.DataFrame, folder: OutputFolder | 
         )
     catalogue = given.multiplied(settings.copies, settings.seed)
     scope = [f"{count(len(given.events), 'storm')} within reach in {count(given.years, 'year')}"]
-    scope += [f"each stands {catalogue.copies} times"] * (catalogue.copies > 1)
+    scope += [f"each used {catalogue.copies} times, with small changes"] * (catalogue.copies > 1)
     log.info("The catalogue has %s.", "; ".join(scope))
 
     curve = sorted({*periods, *(period for period in CURVE if period <= 2.5 * periods[-1])})
