@@ -53,13 +53,19 @@ def extract(
 def _open(url: str) -> xr.Dataset:
     storage.check_access(url)
     if not storage.exists(f"{url}/zarr.json"):
-        raise InputError(f"{url} is not a whole Zarr store. `stormscale ingest` makes one.")
+        raise InputError(
+            f"{url} is not a whole Zarr store. `ingest` makes one, and so does `predict -o NAME.zarr`."
+        )
     dataset = stores.open_store(url)
     check_format(
         dataset.attrs,
         "prediction" if dataset.attrs.get("stormscale_format") == "prediction" else "store",
         url,
     )
+    if "point" in dataset.dims:
+        raise InputError(
+            f"{url} holds wind at points, not on a grid. Open it with xarray, or predict to a .csv file."
+        )
     return dataset
 
 

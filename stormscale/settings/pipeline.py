@@ -68,7 +68,9 @@ def parse[S: Section](
     try:
         return section.model_validate(values, context={"folder": folder or Path.cwd()})
     except ValidationError as error:
-        problems = (_describe(section, problem) for problem in error.errors())
+        # Pydantic also calls a list too short when it has refused its items.
+        found = [one for one in error.errors() if one["type"] != "too_short" or not one["input"]]
+        problems = (_describe(section, problem) for problem in found or error.errors())
         raise InputError("\n".join(f"{place}: {problem}" for problem in problems)) from None
 
 

@@ -144,6 +144,7 @@ def test_a_stopped_pipeline_resumes_with_the_batches_that_it_lacks(tmp_path, mon
     ("options", "message"),
     [
         ({"return_periods": "10,0"}, "return_periods"),
+        ({"return_periods": "0"}, r"^.*return_periods = '0': .* equal to 1\.$"),
         ({"yeras": 3}, "years"),
         ({"bounds": "1,2,3,4"}, "not both"),
         ({"points": FIJI.assign(lat=40)}, "Only 0 storms"),

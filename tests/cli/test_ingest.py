@@ -119,3 +119,15 @@ def test_a_prediction_keeps_its_own_speed_less_what_its_winds_cancel(eastward, e
     write_zarr(xr.Dataset(fields, attrs=stamp("prediction")), f"{tmp_path}/wind.zarr")
     (row,) = stormscale.extract(tmp_path / "wind.zarr", points(between=(0, 0))).itertuples()
     assert (row.wind_speed, row.wind_speed_upper) == pytest.approx((expected, expected + 2), abs=0.01)
+
+
+def test_extract_refuses_a_prediction_at_points(tmp_path):
+    track = pd.DataFrame(
+        {"time": pd.date_range("2030-08-01", periods=2, freq="6h", tz="UTC"), "lat": 20, "lon": [124, 123]}
+    )
+    track.assign(pressure_hpa=950).to_csv(tmp_path / "track.csv", index=False)
+    (tmp_path / "points.csv").write_text("point,lat,lon\nbuoy,20.5,123\n")
+    line = f"predict --track {tmp_path}/track.csv --points {tmp_path}/points.csv -o {tmp_path}/wind.zarr"
+    assert command(*line.split()).returncode == 0
+    with pytest.raises(InputError, match="holds wind at points"):
+        stormscale.extract(tmp_path / "wind.zarr", tmp_path / "points.csv")

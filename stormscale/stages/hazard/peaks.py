@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stormscale.cluster.tasks import Task
 from stormscale.geo.sphere import Field, distance_km
-from stormscale.geo.vortex import Plane
+from stormscale.geo.vortex import Plane, Vortex
 from stormscale.geo.wind import from_direction
 from stormscale.progress import progress
 from stormscale.settings.hazard import RETURN_PERIODS
@@ -154,6 +154,6 @@ def _vortex_winds(local: LocalWind, tracks: pd.DataFrame) -> pd.DataFrame:
     lat, lon = probes(local)
     rows = np.flatnonzero(Circle.around(lat, lon).distance_km(tracks) < REACH_KM)
     vortex = Plane(0, 0).vortices(tracks, np.arange(len(tracks)), tracks["rmw_km"].to_numpy())
-    still = vortex._make(part[rows, None] for part in vortex)._replace(x=0, y=0)
+    still = Vortex[Any](*(part[rows, None] for part in vortex))._replace(x=0, y=0)
     km = distance_km(tracks["lat"].to_numpy()[rows, None], tracks["lon"].to_numpy()[rows, None], lat, lon)
     return pd.DataFrame(still.wind(km, np.zeros(1))[1] * (km < REACH_KM), rows)
