@@ -57,10 +57,10 @@ def peer(inputs, speeds, selected, settings, unseen):
             n_iter_no_change=settings.epochs,
             random_state=0,
         )
-        scale = training.SPREAD * speed.std()
+        scale = training.DEVIATIONS * speed.std()
         with warnings.catch_warnings(action="ignore"):
-            network.fit(inputs[:, used] / training.SPREAD, (speed - speed.mean()) / scale)
-        estimates.append(network.predict(unseen[:, used] / training.SPREAD) * scale + speed.mean())
+            network.fit(inputs[:, used] / training.DEVIATIONS, (speed - speed.mean()) / scale)
+        estimates.append(network.predict(unseen[:, used] / training.DEVIATIONS) * scale + speed.mean())
     return np.maximum(np.transpose(estimates), 0)
 
 
