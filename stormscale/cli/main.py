@@ -11,6 +11,7 @@ from importlib import import_module
 import typer
 
 from stormscale.cli.options import Command
+from stormscale.cluster.memory import use_one_heap
 from stormscale.errors import BusyError, DamagedError, InputError, plain_s3_errors, without_secrets
 
 # Each command is the function of its name in the module given here.
@@ -65,6 +66,7 @@ def main() -> None:
     # Imports make many objects and no garbage. Looking for it, also at exit, is much of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    use_one_heap()
     log = logging.getLogger("stormscale")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)

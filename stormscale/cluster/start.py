@@ -17,12 +17,13 @@ import ray
 
 from stormscale.cluster.failures import check_temporary_space, plain_failures
 from stormscale.cluster.internals import environment, private_node, replaced, without_uv_hook
+from stormscale.cluster.memory import ONE_HEAP
 from stormscale.cluster.reaper import reaping
 from stormscale.errors import InputError
 
 log = logging.getLogger(__name__)
 
-SETTINGS = {
+SETTINGS = ONE_HEAP | {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_task_oom_retries": "5",  # Or a task of Dask's that is killed for memory is retried without end.
     "RAY_idle_worker_killing_time_threshold_ms": "600000",  # A new worker takes seconds to import torch.

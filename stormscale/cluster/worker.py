@@ -6,6 +6,7 @@ from typing import Any
 import ray
 
 from stormscale.cluster import tasks
+from stormscale.cluster.memory import return_free_memory
 from stormscale.cluster.metrics import set_gauge
 from stormscale.errors import DamagedError, InputError, plain_s3_errors
 
@@ -33,3 +34,5 @@ def execute(task: tasks.Task[Any]) -> Outcome:
             return Outcome(task())
     except (InputError, DamagedError) as error:
         return Outcome(error=error)
+    finally:
+        return_free_memory()

@@ -13,7 +13,7 @@ from stormscale.geo.sphere import Field
 Split = Literal["training", "validation", "gate", "test"]
 
 type Cells = NDArray[np.intp]
-VALUES_AT_ONCE = 2**23
+VALUES_AT_ONCE = 2**22
 
 STORM_ATTRIBUTES = ("pressure_hpa", "lat", "lon", "radius_km", "speed_kmh", "max_wind_ms")
 

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 
 from stormscale.cluster.cluster import Cluster
+from stormscale.cluster.memory import return_free_memory
 from stormscale.errors import BusyError, without_secrets
 from stormscale.settings.pipeline import STAGES, Pipeline
 from stormscale.stages.features import stage as extraction
@@ -92,6 +93,7 @@ def _timed(stage: str, job: Job, record: RunRecord) -> Iterator[None]:
         work["seconds"] = round(work["seconds"] + time.monotonic() - started, 2)
         work["made"] += [f"{key.stage}/{key.name}" for key in job.made[made:]]
         work["reused"] = len(job.reused) - reused
+        return_free_memory()
 
 
 @contextmanager

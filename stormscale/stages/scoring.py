@@ -15,7 +15,7 @@ from stormscale.workspace.cases import StoredWind
 
 # A larger grid is scored at every so many rows and columns, whose neighbours would say much the same.
 MOST_CELLS = 20_000
-BLOCK_PAIRS = 2**19
+BLOCK_PAIRS = 2**18
 
 
 def stride(domain: Domain) -> int:

@@ -11,7 +11,7 @@ from stormscale.geo.vortex import Plane, Vortex
 from stormscale.surrogate.model import Model, State, TrainingData, Wind
 
 TERMS = 4
-VALUES_AT_ONCE = 2**21
+VALUES_AT_ONCE = 2**20
 
 # Keeps the fit defined where the archive is too short to tell the terms apart.
 RIDGE = 1e-3
