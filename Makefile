@@ -27,5 +27,5 @@ $(VENV)/installed: pyproject.toml constraints.txt .python-version
 		"(https://docs.astral.sh/uv/) or from python.org, or name it: make PYTHON=/path/to/python$(VERSION)" >&2; exit 1; }
 	@test -e $(BIN)/python$(VERSION) || "$(PYTHON)" -m venv --clear $(VENV)
 	$(BIN)/pip install --quiet --upgrade uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[test,lint,docs]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable ".[test,lint,docs]"
 	touch $@
