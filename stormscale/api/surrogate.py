@@ -210,8 +210,7 @@ class Released(Surrogate):
             )
         points = self._inside(points)
         places = Places.at(self.grid.shape, *self.grid.locate(points["lat"], points["lon"]))
-        land = (domain.land.flat[places.cells][places.around] * places.weights).sum(axis=-1)
-        sites = site_model.at(points, cell_roughness(land))
+        sites = site_model.at(points, cell_roughness(places.land_fraction(domain)))
         return LocalWind(self.model, domain, self.envelope, places, sites, self.grid, points)
 
     def _inside(self, points: pd.DataFrame) -> pd.DataFrame:

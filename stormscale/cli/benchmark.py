@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from stormscale.cli.record_options import DateFormat, Encoding, Mean, Peak, Time, Timezone, Units, columns
+from stormscale.cli.run import RayAddress
 from stormscale.settings.forecast_models import DEFAULT_MODELS, MODELS
 
 
@@ -33,7 +34,7 @@ def benchmark(
     timezone: Timezone = None,
     date_format: DateFormat = None,
     encoding: Encoding = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+    ray: RayAddress = None,
 ) -> None:
     """Backtest forecast models on anemometer records."""
     from stormscale.api.benchmark import benchmark as backtest

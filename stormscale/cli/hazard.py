@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import stormscale
 from stormscale.cli.record_options import DateFormat, Encoding, Timezone, Units
+from stormscale.cli.run import RayAddress
 
 SHOWN_POINTS = 20
 
@@ -31,7 +32,7 @@ def hazard(
     timezone: Timezone = None,
     date_format: DateFormat = None,
     encoding: Encoding = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+    ray: RayAddress = None,
 ) -> None:
     """Estimate the wind that comes once in so many years, from a catalogue of storms."""
     options = {name: value for name, value in locals().items() if name not in ("words", "tracks")}

@@ -8,26 +8,28 @@ import stormscale
 from stormscale.cli.run import DaskAddress, RayAddress, Workers
 from stormscale.errors import InputError
 
+WrfSources = Annotated[
+    list[str], Argument(metavar="SOURCE...", help="wrfout files, folders or globs, local or s3://.")
+]
+SpinUpHours = Annotated[
+    float | None,
+    Option(metavar="N", help="Leave out shorter leads. Default: 0, or up to 6 where cycles overlap."),
+]
+Geo = Annotated[str | None, Option(metavar="FILE", help="A geo_em file, for files without XLAT and XLONG.")]
+
 
 def _names(lists: list[str] | None) -> list[str]:
     return [name for names in lists or [] for name in names.replace(",", " ").split()]
 
 
 def ingest(
-    sources: Annotated[
-        list[str], Argument(metavar="SOURCE...", help="wrfout files, folders or globs, local or s3://.")
-    ],
+    sources: WrfSources,
     to: Annotated[str, Option(metavar="STORE", help="The Zarr store to write, local or s3://.")],
     domain: Annotated[
         str | None, Option(metavar="d02", help="Which domain, if the sources hold several.")
     ] = None,
-    spin_up_hours: Annotated[
-        float | None,
-        Option(metavar="N", help="Leave out shorter leads. Default: 0, or up to 6 where cycles overlap."),
-    ] = None,
-    geo: Annotated[
-        str | None, Option(metavar="FILE", help="A geo_em file, for files without XLAT and XLONG.")
-    ] = None,
+    spin_up_hours: SpinUpHours = None,
+    geo: Geo = None,
     variables: Annotated[
         list[str] | None, Option(metavar="A,B", help="WRF's names of other fields to keep.")
     ] = None,

@@ -3,27 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import stormscale
+from stormscale.cli.ingest import Geo, SpinUpHours, WrfSources
 from stormscale.errors import InputError
 
 
 def track(
-    sources: Annotated[
-        list[str], Argument(metavar="SOURCE...", help="wrfout files, folders or globs, local or s3://.")
-    ],
+    sources: WrfSources,
     near: Annotated[str, Option(metavar="TRACK", help="A file with the storm's best track.")],
     output: Annotated[str, Option("--output", "-o", metavar="OUT.csv", help="The CSV file to write.")],
     storm: Annotated[str | None, Option(metavar="ID", help="Which storm, if several fit the run.")] = None,
     domain: Annotated[str | None, Option(metavar="d02", help="Which domain. Default: the innermost.")] = None,
-    spin_up_hours: Annotated[
-        float | None,
-        Option(metavar="N", help="Leave out shorter leads. Default: 0, or up to 6 where cycles overlap."),
-    ] = None,
-    geo: Annotated[
-        str | None, Option(metavar="FILE", help="A geo_em file, for files without XLAT and XLONG.")
-    ] = None,
+    spin_up_hours: SpinUpHours = None,
+    geo: Geo = None,
 ) -> None:
     """Write the track of the storm that a WRF run itself holds."""
     from stormscale import storage

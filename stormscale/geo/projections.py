@@ -44,6 +44,10 @@ class Projection:
     def to_cf(self) -> dict[str, Any]:
         return {"grid_mapping_name": self.name, **vars(self), "earth_radius": EARTH_RADIUS_M}
 
+    def to_crs(self) -> pyproj.CRS:
+        # Without its longitude, PROJ would search its database for Greenwich.
+        return pyproj.CRS.from_cf(self.to_cf() | {"longitude_of_prime_meridian": 0})
+
     def _across(self, step: Field, y: Field) -> Field:
         """A step in x, on the scale that y has there."""
         return step
@@ -58,8 +62,7 @@ class Projection:
 
 @lru_cache(maxsize=64)
 def _transformer(projection: Projection) -> pyproj.Transformer:
-    # Without its longitude, PROJ would search its database for Greenwich.
-    crs = pyproj.CRS.from_cf(projection.to_cf() | {"longitude_of_prime_meridian": 0})
+    crs = projection.to_crs()
     found = pyproj.Transformer.from_crs(f"+proj=longlat +R={EARTH_RADIUS_M}", crs, always_xy=True)
     return pyproj.Transformer.from_pipeline(found.definition)  # Or each new thread would search again.
 

@@ -87,11 +87,6 @@ class Estimate:
             errors = errors + site * rng.standard_normal((*shape[:-1], 1, 1), np.float32)
         return self._reading(errors * self.left, self._deviation(site))
 
-    def sample_peaks(self, rng: np.random.Generator) -> Field:
-        """A storm's highest reading, where `value` is its highest on (..., point). No lasting error."""
-        normal = rng.standard_normal((*self.value.shape[:-1], 1), np.float32)
-        return with_error(self.value, self.errors.peak_bias + self.errors.peak * normal)
-
     def lasting_interval(self, level: Field) -> tuple[Field, Field]:
         """The 90% bounds of a `level` on (..., point), from the lasting error alone."""
         return with_error(level, -Z90 * self.site), with_error(level, Z90 * self.site)

@@ -11,7 +11,7 @@ import dask
 from stormscale import storage
 from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.graphs import open_scheduler
-from stormscale.cluster.tasks import Task
+from stormscale.cluster.tasks import Receiver, Task
 from stormscale.errors import InputError
 from stormscale.progress import progress
 from stormscale.settings.pipeline import Pipeline
@@ -36,6 +36,15 @@ class Step:
 def here(label: str, tasks: Sequence[Task[Any]]) -> list[Any]:
     """The engine for work that must see the driver's files, or is too small to send away."""
     return [task() for task in tasks]
+
+
+def in_turn(label: str, tasks: Sequence[Task[Any]], received: Receiver) -> None:
+    """Run tasks in this process, with their progress, and hand each value on as `Cluster.map` does."""
+    if tasks:
+        with progress(label, len(tasks)) as advance:
+            for index, task in enumerate(tasks):
+                received(index, task())
+                advance()
 
 
 def check_shared(file: str) -> None:

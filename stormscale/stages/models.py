@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 from stormscale.features.cases import Domain
 from stormscale.site.model import SiteModel
 from stormscale.surrogate.model import Model
-from stormscale.surrogate.models.registry import default_among, model_class
+from stormscale.surrogate.models.registry import default_first, model_class
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.models import StoredModel
 from stormscale.workspace.releases import Release
@@ -22,7 +22,7 @@ def load_model(folder: Folder, name: str, domain: Domain) -> Model:
 def released_models(release: Release) -> list[str]:
     """The names of a release's models, with its default first."""
     names = [name for name in release.manifest["fingerprints"] if name not in ("domain", SITES)]
-    return sorted(names, key=lambda name: name != default_among(names))
+    return default_first(names)
 
 
 def load_site_model(release: Release) -> SiteModel | None:

@@ -52,8 +52,7 @@ def _calibrate(
     settings: Storms,
 ) -> dict[str, Any]:
     domain, reported = load_domain(place), reports.read_table("reports.parquet")
-    places = Places.of_stations(domain)
-    roughness = cell_roughness((domain.land.flat[places.cells][places.around] * places.weights).sum(axis=-1))
+    roughness = cell_roughness(Places.of_stations(domain).land_fraction(domain))
     rows = domain.stations.assign(roughness=roughness)[["station", "name", "lat", "lon", "roughness"]]
     stations = tuple(Station(*row) for row in rows.itertuples(index=False))
     reported = reported[reported["station"].isin(rows["station"])]

@@ -49,6 +49,9 @@ class Places:
         found = sampling.interpolate(around, self.weights)
         return Wind(*(found[name] for name in around))
 
+    def land_fraction(self, domain: Domain) -> Field:
+        return (domain.land.flat[self.cells][self.around] * self.weights).sum(axis=-1)
+
     def predict(self, model: Model, drivers: Drivers) -> Wind:
         return self.interpolate(model.predict(drivers, self.cells))
 

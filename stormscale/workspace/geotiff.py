@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import pyproj
 
 from stormscale.errors import InputError
 from stormscale.geo.grid import Grid
@@ -26,7 +25,7 @@ def to_geotiff(bands: Mapping[str, Field], grid: Grid, tags: Mapping[str, Any]) 
         raise InputError(obstacle)
     import rasterio
 
-    crs = pyproj.CRS.from_cf(grid.projection.to_cf() | {"longitude_of_prime_meridian": 0})
+    crs = grid.projection.to_crs()
     corner = rasterio.Affine(grid.dx, 0, grid.x0 - grid.dx / 2, 0, -grid.dy, grid.y[-1] + grid.dy / 2)
     layout = {"height": grid.shape[0], "width": grid.shape[1], "count": len(bands), "dtype": "float32"}
     with rasterio.MemoryFile() as file:

@@ -1,6 +1,5 @@
 """A command's output folder. A file there is replaced only if its digest shows that we wrote it."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from stormscale import storage
 from stormscale.errors import InputError, listing
+from stormscale.workspace.ownership import file_digest
 from stormscale.workspace.results import Key, Results
 
 KEPT = ".results"
@@ -62,5 +62,4 @@ class OutputFolder:
 
 
 def _receipt(url: str) -> Key:
-    with storage.filesystem(url).open(url) as file:
-        return Key("exported", url.rpartition("/")[2], hashlib.file_digest(file, "sha256").hexdigest())
+    return Key("exported", url.rpartition("/")[2], file_digest(url))

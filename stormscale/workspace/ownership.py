@@ -52,14 +52,14 @@ def read_record(url: str, kind: str) -> dict[str, Any]:
 def recorded_files(folder: str, present: Collection[str], digests: Mapping[str, str]) -> list[str]:
     """Of the URLs present in a result or release, those that still have their digests, and its stores'."""
     expected = {url: digest for name, digest in digests.items() if (url := f"{folder}/{name}") in present}
-    found = storage.for_each(_digest, list(expected))
+    found = storage.for_each(file_digest, list(expected))
     files = [url for url, digest in zip(expected, found, strict=True) if digest == expected[url]]
     for store in (f"{folder}/{name}" for name in STORES if f"{folder}/{name}/zarr.json" in present):
         files += [url for key in _store_keys(store) if (url := f"{store}/{key}") in present]
     return list(dict.fromkeys(files))
 
 
-def _digest(url: str) -> str:
+def file_digest(url: str) -> str:
     with storage.filesystem(url).open(url) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

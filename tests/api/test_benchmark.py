@@ -37,7 +37,7 @@ def test_records_and_output_may_lie_on_s3(record, bucket):
 def test_ray_gives_the_tables_that_one_process_gives(record, monkeypatch):
     direct = stormscale.benchmark(record, models=["arima,gru,svr,blend", Ridge(3)], seeds=2)
     monkeypatch.setattr(tasks, "FEW_ORIGINS", 0)
-    monkeypatch.setattr(tasks, "progress", None)  # Running in this process now fails.
+    monkeypatch.setattr(tasks, "in_turn", None)  # Running in this process now fails.
     distributed = stormscale.benchmark(record, models=["arima,gru,svr,blend", Ridge(3)], seeds=2)
     for name, table in direct.items():
         pd.testing.assert_frame_equal(distributed[name], table, atol=1e-3)

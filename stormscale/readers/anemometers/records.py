@@ -15,7 +15,7 @@ from stormscale.readers.tables import limits
 from stormscale.readers.tables.clocks import Clock
 from stormscale.readers.tables.files import GZIP, WORKBOOKS, file_stem, read_content
 from stormscale.readers.tables.layouts import check_columns, column_key
-from stormscale.readers.tables.rows import Rows
+from stormscale.readers.tables.rows import Rows, count
 from stormscale.readers.tables.sensors import Columns, find_sites, wind_columns
 from stormscale.readers.tables.series import describe_dropped, merge_repeats, possible_peaks, timed_rows
 from stormscale.readers.tables.table import Table, read_table, to_table
@@ -179,7 +179,7 @@ def _winds(rows: Rows, times: Times, columns: Columns, raw: bool) -> pd.DataFram
     else:
         speed = rows.numbers(columns.get("mean"), "speed" if raw else "mean")
     flagged = rows.flags(columns.get("flag"))
-    rows.dropped.update(+Counter({f"{'speed' if raw else 'rows'}: flagged": int(flagged.sum())}))
+    count(rows.dropped, f"{'speed' if raw else 'rows'}: flagged", flagged)
     speed[flagged] = np.nan
     if raw:
         return pd.DataFrame({"time": times, "speed": speed})

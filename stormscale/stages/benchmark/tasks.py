@@ -18,10 +18,9 @@ from stormscale.cluster.tasks import Task, device
 from stormscale.forecast.backtest.protocol import Series
 from stormscale.forecast.backtest.replay import Tables, backtest
 from stormscale.forecast.models.registry import Options, by_name, find_model
-from stormscale.progress import progress
 from stormscale.settings.benchmark import Benchmark
 from stormscale.stages.benchmark.records import StoredRecord, split_record
-from stormscale.stages.job import Job
+from stormscale.stages.job import Job, in_turn
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.results import Key, Result
 
@@ -84,11 +83,8 @@ def _backtest_records(
     origins = sum(len(subject.series.origins) for subject in sound)
     if origins > FEW_ORIGINS or job.cluster.address or job.cluster.started:
         job.cluster.map("backtest", tasks, received=received)
-    elif tasks:
-        with progress("backtest", len(tasks)) as advance:
-            for index, task in enumerate(tasks):
-                received(index, task())
-                advance()
+    else:
+        in_turn("backtest", tasks, received)
     return results
 
 

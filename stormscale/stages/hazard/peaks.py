@@ -13,12 +13,11 @@ from stormscale.cluster.tasks import Task
 from stormscale.geo.sphere import Field, distance_km
 from stormscale.geo.vortex import Plane, Vortex
 from stormscale.geo.wind import from_direction
-from stormscale.progress import progress
 from stormscale.settings.hazard import RETURN_PERIODS
 from stormscale.site.errors import Z90
 from stormscale.site.model import GUST, MEAN
 from stormscale.site.return_levels import tail_size
-from stormscale.stages.job import Job
+from stormscale.stages.job import Job, in_turn
 from stormscale.surrogate.prediction.winds import LocalWind
 from stormscale.tracks.catalogues import Catalogue, Circle
 from stormscale.tracks.hourly import hourly_tracks
@@ -76,11 +75,8 @@ def storm_peaks(job: Job, local: LocalWind, catalogue: Catalogue, model: Sequenc
     pairs = len(missing) * STORMS_IN_A_BATCH * len(local) / (1 if local.envelope else 30)
     if pairs > FEW_PAIRS or job.cluster.address or job.cluster.started:
         job.cluster.map("storms", tasks, received=received)
-    elif tasks:
-        with progress("batches of storms", len(tasks)) as advance:
-            for index, task in enumerate(tasks):
-                received(index, task())
-                advance()
+    else:
+        in_turn("batches of storms", tasks, received)
     parts = [result.read_arrays("peaks.safetensors") for result in found if result]
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 

@@ -1,7 +1,7 @@
 """The surrogate models by name: ours, and those that installed packages register."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from importlib.metadata import entry_points
 from importlib.util import find_spec
@@ -89,6 +89,10 @@ def chosen(settings: Surrogate) -> Sequence[str]:
     names = dict.fromkeys(settings.models or OURS)
     for name in names:
         find(name)
+    return default_first(names)
+
+
+def default_first(names: Collection[str]) -> list[str]:
     return sorted(names, key=lambda name: name != default_among(names))
 
 

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from stormscale.geo.sphere import Field, distance_km
+from stormscale.site.model import SAME_SITE_KM
 from stormscale.surrogate.model import Model
 from stormscale.surrogate.stations.correction import CorrectedModel
 from stormscale.surrogate.stations.readings import Readings
-
-SAME_SITE_KM = 1
 
 
 def anemometer_readings(
