@@ -8,12 +8,13 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import stormscale
 from stormscale.cli.main import COMMANDS, application
 from stormscale.settings.pipeline import Pipeline
-from tests.studies import EXAMPLE
+from tests.studies import EXAMPLE, STORMS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -29,10 +30,11 @@ def name_of(page):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory, no_ray):
-    """The demo, with a small budget."""
+    """The demo, with a small budget and the runs of its last three years."""
     folder = tmp_path_factory.mktemp("docs") / "demo"
     shutil.copytree(EXAMPLE, folder)
     text = (folder / "pipeline.toml").read_text().partition("[surrogate]")[0]
+    text = text.replace("wrf/**", "wrf/203[678]*")
     text += '[surrogate]\npoints = ["Taipei"]\nepochs = 2\nsweep_values = 1\n'
     text += "trials = 1\nmembers = 1\nsteps = 30\n"
     (folder / "pipeline.toml").write_text(
@@ -67,6 +69,12 @@ def test_the_notebook_runs_to_a_50_year_wind(demo, monkeypatch):
     assert 0 < level["lower"] < level["value"] < level["upper"]
 
 
+def test_the_whole_example_can_be_run_as_it_is_shipped():
+    findings = stormscale.check(EXAMPLE / "pipeline.toml")
+    assert findings.problems == []
+    assert sorted(findings.storms["storm"]) == STORMS
+
+
 def test_every_page_is_in_the_menu_of_the_site():
     menu = str(tomllib.loads((ROOT / "zensical.toml").read_text())["project"]["nav"])
     pages = [str(page.relative_to(ROOT / "docs")) for page in ROOT.glob("docs/**/*.md")]
@@ -91,6 +99,15 @@ def test_every_command_function_and_setting_is_in_the_manual():
     ]
     names = [f"stormscale {command}" for command in COMMANDS] + stormscale.__all__ + keys
     assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
+
+
+def test_the_manual_has_every_option_and_its_commands_use_no_others():
+    manual = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")
+    for name, command in get_command(application()).commands.items():
+        options = [option.opts for option in command.params if option.opts[0].startswith("-")]
+        assert [names for names in options if not re.search(rf"({'|'.join(names)})\b", manual)] == []
+        for line in re.findall(rf'(?m)^stormscale {name} ([^"\n]*)', manual):
+            assert set(re.findall(r" (--?[a-z-]+)", f" {line}")) <= set().union(*options), line
 
 
 def test_the_demo_never_writes_among_other_files(tmp_path):
