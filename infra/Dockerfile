@@ -22,5 +22,6 @@ RUN pip install --no-cache-dir --constraint constraints.txt . boto3 && rm -r sto
 RUN useradd --create-home --uid 1000 stormscale
 USER 1000
 WORKDIR /home/stormscale
-ENV RAY_USAGE_STATS_ENABLED=0 NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# The cluster launcher mounts the token in the HOME that the image names, and else in /root.
+ENV HOME=/home/stormscale RAY_USAGE_STATS_ENABLED=0 NVIDIA_DRIVER_CAPABILITIES=compute,utility
 CMD ["stormscale", "run", "/opt/stormscale/pipelines/nightly.toml", "--json"]

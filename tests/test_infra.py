@@ -67,6 +67,12 @@ def test_the_launcher_names_its_machine_image_and_keeps_the_dashboard_on_loopbac
     assert "openssh-client" in (INFRA / "Dockerfile").read_text()
 
 
+def test_the_launcher_mounts_the_token_where_the_images_user_looks_for_it():
+    dockerfile = (INFRA / "Dockerfile").read_text()
+    user = re.search(r"useradd --create-home --uid 1000 (\w+)", dockerfile)[1]
+    assert f"HOME=/home/{user}" in re.search(r"^ENV (.*)", dockerfile, re.MULTILINE)[1].split()
+
+
 def test_scheduled_jobs_push_their_outcome_for_the_alerts():
     assert all("--pushgateway" in words for words in deployed_commands()[:2])
 

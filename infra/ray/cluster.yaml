@@ -17,6 +17,11 @@ auth:
 docker:
   image: registry.example.com/stormscale:gpu
   container_name: stormscale
+  # Kubernetes and Batch set this themselves, to the GPUs that were asked for.
+  run_options: [--env NVIDIA_VISIBLE_DEVICES=all]
+
+# Each node pulls the image. If the registry is private, log in to it here.
+initialization_commands: []
 
 head_node_type: head
 available_node_types:
@@ -27,7 +32,7 @@ available_node_types:
       # Ray's default machine image has a driver that is too old for CUDA 13. Whoever starts a node, the head
       # too, needs ssm:GetParameters to look this one up.
       ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
-      # It needs Ray's own rights to start workers, besides infra/batch/bucket-policy.json.
+      # Its role must start workers and pass them theirs. Name both roles in infra/batch/bucket-policy.json.
       IamInstanceProfile: { Name: stormscale-head }
       BlockDeviceMappings: &disk
         - { DeviceName: /dev/sda1, Ebs: { VolumeSize: 150, VolumeType: gp3 } }
