@@ -110,10 +110,12 @@ def _list_local(url: str) -> list[File]:
 def _list_remote(url: str) -> list[File]:
     check_access(url)
     fs = filesystem(url)
-    entries = fs.glob(url, detail=True) if glob.has_magic(url) else fs.find(url, detail=True)
+    is_glob = glob.has_magic(url) and not ("[" in url and fs.exists(url))
+    entries = fs.glob(url, detail=True) if is_glob else fs.find(url, detail=True)
     for folder in [name for name, entry in entries.items() if entry["type"] == "directory"]:
         entries |= fs.find(folder, detail=True)
-    visible = re.compile("|".join(glob.translate(shape, recursive=True) for shape in (url, f"{url}/**")))
+    pattern = url if is_glob else glob.escape(url)
+    visible = re.compile("|".join(glob.translate(pattern + end, recursive=True) for end in ("", "/**")))
     return [
         File(f"s3://{name}", entry["size"], entry["ETag"].strip('"'), entry["LastModified"].timestamp())
         for name, entry in entries.items()
@@ -140,8 +142,8 @@ def list_names(url: str) -> list[str]:
         paths = filesystem(url).ls(url, detail=False) if is_remote(url) else os.listdir(url)  # noqa: PTH208
     except FileNotFoundError, NotADirectoryError:
         return []
-    names = (path.rstrip("/").rpartition("/")[2] for path in paths)
-    return sorted(name for name in names if not name.startswith("."))
+    names = (path.rpartition("/")[2] for path in paths)
+    return sorted(name for name in names if name and not name.startswith("."))
 
 
 @plain_s3_errors()

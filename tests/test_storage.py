@@ -29,6 +29,22 @@ def test_a_source_may_be_a_file_a_folder_or_a_glob(place):
         names("b*")
 
 
+def test_a_name_with_brackets_is_that_file_or_folder(place):
+    for name in "run [1]/mast [2].csv", "run 1/mast 2.csv":
+        storage.write_bytes(f"{place}/{name}", b"")
+    for source in "run [1]", "run [1]/mast [2].csv":
+        assert [file.url for file in storage.list_files([f"{place}/{source}"])] == [
+            f"{place}/run [1]/mast [2].csv"
+        ]
+    assert [file.url for file in storage.list_files([f"{place}/run [0-9]"])] == [f"{place}/run 1/mast 2.csv"]
+
+
+def test_the_empty_key_that_marks_a_folder_is_not_in_that_folder(bucket):
+    for key in "releases/", "releases/a/file":
+        storage.filesystem(bucket).call_s3("put_object", Bucket=bucket.removeprefix("s3://"), Key=key)
+    assert storage.list_names(f"{bucket}/releases") == ["a"]
+
+
 def test_a_file_replaced_by_one_of_the_same_size_gets_a_new_stamp(place):
     stamps = []
     for content in b"old", b"new":
