@@ -18,6 +18,7 @@ from stormscale.report.charts import Chart, Trace, as_text, compact
 from stormscale.report.colours import INK
 
 MOST_CELLS = 12_000
+INTERVAL = " (%{customdata[0]:.0f} to %{customdata[1]:.0f})"
 
 
 class Scale(NamedTuple):
@@ -104,9 +105,15 @@ class Atlas:
         return f"{terrain if self.basemap.terrain[0].size else ''}{stations}{thinned}"
 
     def map(
-        self, title: str, values: NDArray[Any], scale: Scale, above: Sequence[Trace] = (), caption: str = ""
+        self,
+        title: str,
+        values: NDArray[Any],
+        scale: Scale,
+        above: Sequence[Trace] = (),
+        caption: str = "",
+        bounds: Sequence[ArrayLike] = (),
     ) -> Chart:
-        """`values` lie on the whole grid. Of several hours the first is shown, under a bar for all."""
+        """`values` and their `bounds` lie on the whole grid. Of several hours the first is shown."""
         meaning, bar = _colour_bar(scale, values)
         shading = {
             "type": "heatmap",
@@ -119,7 +126,8 @@ class Atlas:
             "zsmooth": "fast",
             "colorscale": colours.stops(scale.colours),
             "colorbar": bar,
-            "hovertemplate": f"%{{z:.1f}} {scale.unit}<extra></extra>",
+            "hovertemplate": f"%{{z:.1f}} {scale.unit}{INTERVAL if bounds else ''}<extra></extra>",
+            "customdata": np.moveaxis(self.thin(np.array(bounds, float)), 0, -1).round() if bounds else None,
         }
         xaxis = _axis(self.basemap.x_ticks, self.columns)
         yaxis = _axis(self.basemap.y_ticks, self.rows) | {"scaleanchor": "x", "constraintoward": "top"}

@@ -130,7 +130,7 @@ class Section:
 class Answer:
     """A card of the first screen. `bars` are values by model, where less is better, written with `format`.
 
-    The `verdict` says how far to trust it, and `cautions` why not further.
+    With a `colour` they are by place. The `verdict` says how far to trust it, and `cautions` why not further.
     """
 
     question: str
@@ -143,6 +143,7 @@ class Answer:
     facts: Sequence[tuple[str, str]] = ()
     verdict: str = ""
     cautions: Sequence[str] = ()
+    colour: str = ""
 
 
 @dataclass(frozen=True)

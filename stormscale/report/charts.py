@@ -16,6 +16,10 @@ Trace = dict[str, Any]
 
 SPEED = "Wind speed (m/s)"
 MOST_DOTS = 1500
+HOURS = {
+    "dtickrange": [60_000, 86_399_000],
+    "value": "%H:%M\n%-d %b",
+}  # Dates with a year overlap on a phone.
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,10 @@ def as_text(names: Iterable[Any]) -> list[str]:
 
 
 def compact(values: ArrayLike, digits: int = 4) -> NDArray[Any]:
-    """Times as milliseconds, and numbers rounded to `digits` significant digits of the largest."""
+    """Times as text, and numbers rounded to `digits` significant digits of the largest."""
     array = np.asarray(values)
     if array.dtype.kind == "M":
-        return array.astype("datetime64[ms]").astype(np.int64)
+        return np.datetime_as_string(array, "auto")  # plotly.js would move a number into the reader's zone.
     array = array.astype(float)
     largest = np.abs(array[np.isfinite(array)]).max(initial=0) or 1
     return array.round(digits - 1 - int(np.floor(np.log10(largest))))
@@ -105,14 +109,9 @@ def guide(x: Sequence[Any], y: Sequence[Any]) -> Trace:
 
 
 def over_time(title: str, traces: Sequence[Trace], clock: str = "UTC", y: str = SPEED) -> Chart:
+    xaxis = {"type": "date", "tickangle": 0, "tickformatstops": [HOURS], "hoverformat": "%Y-%m-%d %H:%M"}
     return Chart(
-        title,
-        f"Time ({clock})",
-        y,
-        traces,
-        xaxis={"type": "date", "tickangle": 0, "hoverformat": "%Y-%m-%d %H:%M"},
-        yaxis={"hoverformat": ".1f"},
-        layout={"hovermode": "x unified"},
+        title, f"Time ({clock})", y, traces, "", xaxis, {"hoverformat": ".1f"}, {"hovermode": "x unified"}
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from stormscale.report.colours import label
+from stormscale.site.profile import STANDARD_HEIGHT_M
 
 # Heading, unit and number format. Any other column is headed by its own name.
 COLUMNS = {
@@ -43,7 +44,7 @@ COLUMNS = {
     "veer_deg": ("Veer", "°", "+.0f"),
     "wind_speed": ("Grid-scale wind", "m/s", ".1f"),
     "wind_from_direction": ("Wind from", "°", ".0f"),
-    "empirical": ("Counted", "m/s", ".1f"),
+    "empirical": ("Counted gust", "m/s", ".1f"),
     "within_km": ("Within", "km", "g"),
     "wind_at_least_ms": ("Wind at least", "m/s", "g"),
     "horizon": ("Horizon", "steps", "g"),
@@ -65,7 +66,6 @@ COLUMNS = {
     "probability": ("Probability", "", ".0%"),
     "share": ("Share", "", ".0%"),
     "return_period": ("Return period", "years", "g"),
-    "speed": ("Wind speed", "m/s", ".1f"),
     "anemometer_wind_speed": ("Mean wind", "m/s", ".1f"),
     "count": ("Values", "", ",.0f"),
     "anemometer_gust": ("Gust", "m/s", ".1f"),
@@ -75,6 +75,7 @@ COLUMNS = {
     "brier_climatology": ("Of climatology", "", ".3f"),
     "step_minutes": ("Step", "min", "g"),
     "height_m": ("Height", "m", "g"),
+    "roughness_m": ("Roughness", "m", "g"),
     "averaging_s": ("Averaging", "s", "g"),
     "peak": ("Highest", "m/s", ".1f"),
     "statistic": ("Statistic", "", ".2f"),
@@ -90,6 +91,7 @@ COLUMNS = {
 }
 
 LABELLED = ("model", "track", "split", "interval", "variable", "method")
+SITE = ("height_m", "terrain", "roughness_m")
 BOUNDS = ("_lower", "_upper")
 MISSING = "–"
 
@@ -150,6 +152,19 @@ def across(table: pd.DataFrame, rows: list[str], column: str, measure: str) -> p
     headings = map(label if column in LABELLED else str, wide.columns)
     wide.columns = pd.Index([(measure, text) for text in headings], tupleize_cols=False)
     return wide.reset_index()
+
+
+def site(point: pd.Series) -> str:
+    """The height and the ground that a point's wind is for."""
+    height, terrain, roughness = point.reindex(SITE)
+    ground = f", {terrain} terrain" if pd.notna(terrain) and terrain else ""
+    ground = f", roughness {roughness:g} m" if pd.notna(roughness) else ground
+    return f"at {height if pd.notna(height) else STANDARD_HEIGHT_M:g} m{ground}"
+
+
+def as_wind(table: pd.DataFrame, name: str, columns: str) -> pd.DataFrame:
+    """Three columns, of a value and its bounds, under the name of the wind that they hold."""
+    return table[columns.split()].set_axis([name + end for end in ("", *BOUNDS)], axis=1)
 
 
 def with_bounds(table: pd.DataFrame, labels: str, measures: str) -> pd.DataFrame:

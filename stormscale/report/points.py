@@ -37,7 +37,7 @@ def section(tables: Tables, shown: Sequence[str]) -> Section:
         Table("point_scores", scores, unseen.drop(columns=["storm", "against"])),
         Figure(
             "Inputs selected",
-            [_inputs(point, inputs[inputs.point == point]) for point in names if len(inputs)],
+            [_inputs(point, inputs[inputs.point == point]) for point in names if inputs.r.notna().any()],
             "Each candidate's correlation with WRF's wind at the point, over the training storms. "
             "Those with a number pass |r| ≥ 0.3, and are the network's inputs.",
             "tall",
@@ -84,13 +84,12 @@ def _against_wrf(series: pd.DataFrame, scores: pd.DataFrame) -> Figure:
 def _inputs(point: str, inputs: pd.DataFrame) -> Chart:
     strongest = inputs.r.abs().groupby(inputs.source).max().nlargest(MOST_SOURCES).index
     shown = inputs[inputs.source.isin(strongest) & inputs.r.notna()]
-    labels = shown.r.map("{:.2f}".format).str.replace("0.", ".").where(shown.selected, "")
     cells = {
         "type": "heatmap",
         "x": as_text(shown.source),
         "y": as_text(shown.attribute.str.replace("_", " ")),
         "z": compact(shown.r),
-        "text": list(labels),
+        "text": [f"{row.r:.2f}".replace("0.", ".") if row.selected else "" for row in shown.itertuples()],
         "texttemplate": "%{text}",
         "hovertemplate": "%{x}, %{y}: %{z:.2f}<extra></extra>",
         "hoverongaps": False,

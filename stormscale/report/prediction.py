@@ -1,5 +1,7 @@
 """The page of one prediction."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -7,10 +9,11 @@ import xarray as xr
 from stormscale.errors import listing
 from stormscale.features.cases import Domain
 from stormscale.geo.grid import Grid
-from stormscale.report.atlas import Atlas, Scale, eastings, region, stroke, wind_scale
+from stormscale.report.atlas import Atlas, Scale, eastings, mark, region, stroke, wind_scale
 from stormscale.report.blocks import Alert, Answer, Block, Choice, Figure, Part, Section, Table, count
 from stormscale.report.charts import as_text, band, compact, guide, line, over_time, spread
 from stormscale.report.colours import ERROR, INK, label
+from stormscale.report.columns import SITE, as_wind, site
 from stormscale.report.page import render
 
 MOST_CARDS, MOST_POINTS, MOST_TRACKS = 8, 40, 60
@@ -34,10 +37,12 @@ def prediction_page(
     ]
     if summary is not None:
         answers, sections = _at_points(dataset, summary, odds)
+        if len(answers) < (points := int(odds.peak.count())):
+            scope.append(f"cards for the {len(answers)} windiest of {points:,} points")
     elif atlas:
         answers, sections = _on_map(odds, atlas)
     sections.append(Section("track", [_tracks(tracks, dataset, domain, atlas)]))
-    part = Part(scope, _alerts(dataset, odds), answers, sections, atlas.layers if atlas else ())
+    part = Part(scope, [_alert(dataset, odds)], answers, sections, atlas.layers if atlas else ())
     return render([part], str(about["storm"]), "prediction")
 
 
@@ -49,25 +54,29 @@ def _wind(odds: xr.Dataset) -> str:
     return label(odds.attrs["variable"]).lower()
 
 
-def _alerts(dataset: xr.Dataset, odds: xr.Dataset) -> list[Alert]:
+def _alert(dataset: xr.Dataset, odds: xr.Dataset) -> Alert:
     unusual = int(dataset.outside_training.sum())
     empty = odds.point[odds.peak.isnull()].to_numpy() if "point" in odds.dims else []
     remarks = [
-        dataset.attrs.get("comment"),
-        "member" not in dataset.dims and "The track is taken as certain. A forecast track is not.",
+        *dataset.attrs.get("comment", "").splitlines(),
+        "Against real gusts, the probabilities from simulated forecasts were too confident."
+        if "member" in dataset.dims
+        else "The track is taken as certain. A forecast track is not.",
         unusual and f"For {count(unusual, 'hour')} the storm is unlike those that the model learned from.",
         len(empty) and f"No answer outside the model's area: {listing(map(str, empty))}.",
     ]
-    lines = [str(remark) for remark in remarks if remark]
     title = "Keep in mind" if dataset.attrs["release"] else "No workspace, so no terrain"
-    return [Alert(title, lines)] if lines or not dataset.attrs["release"] else []
+    return Alert(title, [str(remark) for remark in remarks if remark])
 
 
-def _card(place: str, odds: xr.Dataset) -> Answer:
+def _chance(share: float) -> str:
+    return "Under 1%" if share < 0.01 else "Over 99%" if share > 0.99 else f"{share:.0%}"
+
+
+def _card(place: str, odds: xr.Dataset, point: pd.Series) -> Answer:
     facts = []
     for one in (odds.sel(threshold=threshold) for threshold in odds.threshold):
-        share = one.probability.item()
-        chance = "Under 1%" if share < 0.01 else "Over 99%" if share > 0.99 else f"{share:.0%}"
+        chance = _chance(one.probability.item())
         times = [
             f"{name.replace('_', ' ').capitalize()}: {_when(one[name])}"
             for name in TIMES
@@ -79,7 +88,7 @@ def _card(place: str, odds: xr.Dataset) -> Answer:
         f"Its 90% interval is {odds.peak_lower.item():.0f} to {odds.peak_upper.item():.0f} m/s. "
         f"It is likely to come near {_when(odds.peak_time)} UTC."
     )
-    remark = f"highest {_wind(odds)}"
+    remark = f"highest {_wind(odds)} {'at 10 m' if odds.attrs['variable'] == 'wind_speed' else site(point)}"
     return Answer(place, f"{odds.peak.item():.0f} m/s", remark, text, facts=facts)
 
 
@@ -91,12 +100,17 @@ def _at_points(
     carded, drawn = (sorted(peaks.nlargest(most).index) for most in (MOST_CARDS, MOST_POINTS))
     options = {names[at]: _hourly(dataset.isel(point=at), odds.isel(point=at)) for at in drawn}
     note = f"The {len(drawn)} windiest of {len(peaks):,} points." if len(drawn) < len(peaks) else ""
-    view = summary[["point", "peak", "peak_lower", "peak_upper", "threshold", "probability", *TIMES]]
+    peak = as_wind(summary, odds.attrs["variable"], "peak peak_lower peak_upper")
+    chances = summary.probability.map(_chance, na_action="ignore")
+    view = pd.concat(
+        [summary.point, peak, summary.threshold, chances, summary.filter([*TIMES, *SITE])], axis=1
+    )
+    points = summary.drop_duplicates("point").set_index("point")
     sections = [
         Section("hours", [Choice("Point", options, note)]),
         Section("points", [Table("summary", summary, view)]),
     ]
-    return [_card(names[at], odds.isel(point=at)) for at in carded], sections
+    return [_card(names[at], odds.isel(point=at), points.loc[names[at]]) for at in carded], sections
 
 
 def _hourly(winds: xr.Dataset, odds: xr.Dataset) -> list[Block]:
@@ -111,12 +125,15 @@ def _hourly(winds: xr.Dataset, odds: xr.Dataset) -> list[Block]:
         line(f"Above {level:g} m/s", times, 100 * odds.hourly_probability.sel(threshold=level))
         for level in levels
     ]
+    chart = replace(
+        over_time("", chances, y="In that hour (%)"), yaxis={"range": [0, 102], "hoverformat": ".0f"}
+    )
     title = f"Probability that the {_wind(odds)} is above {' or '.join(map('{:g}'.format, levels))} m/s"
     return [
         Figure(
             "Wind", [over_time("", speeds)], "Bands are 90% intervals. Dashed lines are thresholds.", "wide"
         ),
-        Figure(title, [over_time("", chances, y="Probability in that hour (%)")]),
+        Figure(title, [chart]),
     ]
 
 
@@ -125,15 +142,13 @@ def _on_map(odds: xr.Dataset, atlas: Atlas) -> tuple[list[Answer], list[Section]
     y, x = np.unravel_index(np.nanargmax(peak * domain.land if domain.land.any() else peak), peak.shape)
     place = f"The windiest place{' on land' * bool(domain.land.any())}, "
     place += f"at latitude {domain.lat[y, x]:.2f}° and longitude {domain.lon[y, x]:.2f}°"
-    maps = [atlas.map(f"Highest {_wind(odds)}", peak, wind_scale(peak))]
+    marks = [mark("cell", "square", 12, "#ffffff40", "#00b8d9") | {"x": [x], "y": [y]}]
+    bounds, percent = (odds.peak_lower, odds.peak_upper), Scale("Probability", "%", ERROR, 0, 100)
+    maps = [atlas.map(f"Highest {_wind(odds)}", peak, wind_scale(peak), marks, bounds=bounds)]
     for level, shares in zip(odds.threshold.to_numpy(), odds.probability.to_numpy(), strict=True):
-        maps.append(
-            atlas.map(
-                f"Above {level:g} m/s at any time", 100 * shares, Scale("Probability", "%", ERROR, 0, 100)
-            )
-        )
-    figure = Figure("Over the whole storm", maps, atlas.key, "map")
-    return [_card(place, odds.isel(y=y, x=x))], [Section("map", [figure])]
+        maps.append(atlas.map(f"Above {level:g} m/s at any time", 100 * shares, percent, marks))
+    figure = Figure("Over the whole storm", maps, f"The square is the place on the card.{atlas.key}", "map")
+    return [_card(place, odds.isel(y=y, x=x), pd.Series())], [Section("map", [figure])]
 
 
 def _tracks(tracks: xr.Dataset, dataset: xr.Dataset, domain: Domain, atlas: Atlas | None) -> Figure:
@@ -152,7 +167,8 @@ def _tracks(tracks: xr.Dataset, dataset: xr.Dataset, domain: Domain, atlas: Atla
         if atlas
         else region("", traces, domain.lat, eastings(domain.lon, middle), 4)
     )
-    note = f"Black is the mean of {members:,} tracks. Blue shows {min(members, MOST_TRACKS)} of them. "
-    return Figure(
-        "The storm's centre", [chart], note * (members > 1) + "Black dots are 6 hours apart.", "tall"
+    note = f"Black is the mean of {members:,} tracks, and blue shows {min(members, MOST_TRACKS)}. " * (
+        members > 1
     )
+    note += f"Black dots are 6 hours apart.{' Orange dots are the points.' * ('point' in dataset.dims)}"
+    return Figure("The storm's centre", [chart], note, "tall")

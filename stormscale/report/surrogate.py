@@ -144,13 +144,18 @@ def _by_storm(each: pd.DataFrame, telling: pd.DataFrame, default: str) -> Figure
     title = f"Stations that report, on the best tracks of the {telling.split.iloc[0]} storms"
     charts = [
         grouped_bars("Storms that were not trained on", unseen, "storm", "rmse"),
-        grouped_bars(title, telling[telling.track == "best"], "stations", "rmse"),
+        grouped_bars(
+            title, telling[telling.track == "best"].sort_values("stations", kind="stable"), "stations", "rmse"
+        ),
     ]
     if (unseen.track[unseen.model == default] == "own").any():
         own = each[(each.model == default) & (each.stations == "none") & each.storm.isin(unseen.storm)]
         title = "The surrogate's own error, and its error with the best track"
         charts.append(grouped_bars(title, own.assign(model=own.track), "storm", "rmse"))
-    return Figure("Storm by storm, and as stations fail", charts, "Error against WRF.", "wide")
+    note = (
+        "Error against WRF. Reports can raise it, as they draw the wind from WRF's towards the measured one."
+    )
+    return Figure("Storm by storm, and as stations fail", charts, note, "wide")
 
 
 def _error_maps(cells: pd.DataFrame, atlas: Atlas) -> list[Block]:

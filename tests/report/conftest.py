@@ -15,14 +15,19 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a page. Any message, error, dialog or request from it fails the test."""
-    trouble, contexts = [], []
+@pytest.fixture(scope="module")
+def trouble():
+    return []
+
+
+@pytest.fixture(scope="module")
+def visit(browser, trouble):
+    """Opens a page in a time zone that is not UTC. It stays open until the module's tests end."""
 
     def open_page(path, width=1366, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
-        page = contexts[-1].new_page()
+        page = browser.new_page(
+            viewport={"width": width, "height": 900}, timezone_id="Asia/Taipei", **options
+        )
         for event in "console", "pageerror", "dialog":
             page.on(event, trouble.append)
         own = path.as_uri(), "data:", "blob:"
@@ -30,7 +35,12 @@ def visit(browser):
         page.goto(path.as_uri())
         return page
 
-    yield open_page
-    for context in contexts:
-        context.close()
+    return open_page
+
+
+@pytest.fixture(autouse=True)
+def no_trouble(trouble):
+    """Any message, error, dialog or request from a page fails the test."""
+    trouble.clear()
+    yield
     assert not trouble

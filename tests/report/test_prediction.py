@@ -31,16 +31,23 @@ def prediction(peak, release):
 def test_a_phones_first_screen_has_the_gust_its_odds_and_times_and_the_lack_of_terrain(visit, tmp_path):
     places = {"point": [BRIDGE, "Far"], "lat": ("point", [0, 1]), "lon": ("point", [-179.9, 179])}
     dataset, odds = prediction(xr.DataArray([32, np.nan], places, "point"), release="")
-    summary = odds.drop_dims("time").to_dataframe().reset_index()
+    summary = odds.drop_dims("time").to_dataframe().reset_index().assign(height_m=30.0, terrain="open")
     (path := tmp_path / "page.html").write_bytes(
         prediction_page(dataset, summary, odds, island(3).domain, None)
     )
     page = visit(path, 390, has_touch=True, is_mobile=True)
     expect(card := page.locator(".answer")).to_be_in_viewport(ratio=1)
-    for text in BRIDGE, "32 m/s highest gust", "24 to 40", "90% chance to pass", "Likely onset: 01 Aug 20:00":
+    for text in (
+        BRIDGE,
+        "32 m/s highest gust at 30 m, open terrain",
+        "24 to 40",
+        "90% chance to pass",
+        "Likely onset: 01 Aug 20:00",
+    ):
         expect(card).to_contain_text(text)
     expect(page.locator(".alert")).to_contain_text("no terrain")
     expect(page.locator(".alert")).to_contain_text("area: Far")
+    expect(page.locator("thead")).to_contain_text("Gust")
     page.locator("#track figure").scroll_into_view_if_needed()
     expect(page.locator("#track figure")).to_contain_class("drawn")
     assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -1,6 +1,5 @@
 // Figures are drawn as they come near the window, so a long report opens at once.
 
-const TOUCH = matchMedia("(pointer: coarse)").matches;
 const AXIS = {
   gridcolor: "#eceef1",
   linecolor: "#c5cad1",
@@ -18,10 +17,9 @@ const LOOK = {
   xaxis: AXIS,
   yaxis: AXIS,
   // On a touch screen a drag must scroll the page.
-  dragmode: TOUCH ? false : "zoom",
+  dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
 };
-// plotly.js takes one tap for a double click.
-const CONFIG = { responsive: true, displayModeBar: false, showTips: false, doubleClick: TOUCH ? false : "reset" };
+const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false };
 
 function unpack(element) {
   const bytes = Uint8Array.from(atob(element.dataset.packed), (character) => character.charCodeAt(0));
@@ -29,34 +27,51 @@ function unpack(element) {
   return new Response(stream, { headers: { "Content-Type": "text/csv" } });
 }
 
-// An empty script runs as soon as it is given its text.
-const library = document.getElementById("plotly");
-library.text = await unpack(library).text();
-const layers = await unpack(document.body).json();
-
-// Printing waits for no promise, so every figure that a menu does not hide is unpacked ahead.
+// Printing waits for no promise, so every figure that a menu does not hide is unpacked before any is drawn.
 const contents = new Map();
 const unhidden = () => [...document.querySelectorAll("figure:not([hidden] *)")];
 
-async function prepare() {
-  for (const figure of unhidden().filter((figure) => !contents.has(figure))) {
-    contents.set(figure, await unpack(figure).json());
-    watcher.observe(figure);
-  }
+function prepare() {
+  const fresh = unhidden().filter((figure) => !contents.has(figure));
+  return Promise.all(fresh.map(async (figure) => contents.set(figure, await unpack(figure).json())));
 }
 
+// Each figure that is near the window now or later is then drawn, or fitted to its new size.
+function watch() {
+  watcher.disconnect();
+  for (const figure of contents.keys()) watcher.observe(figure);
+}
+
+// An empty script runs as soon as it is given its text.
+const library = document.getElementById("plotly");
+const [source, layers] = await Promise.all([unpack(library).text(), unpack(document.body).json(), prepare()]);
+library.text = source;
+
 function draw(figure) {
-  if (figure.matches(".drawn")) return;
-  const { charts, hours } = contents.get(figure);
   const plots = [...figure.querySelectorAll(".chart")];
+  if (figure.matches(".drawn")) return plots.forEach(refit);
+  const { charts, hours } = contents.get(figure);
   charts.forEach(({ data, layout }, index) => {
     const traces = data.flatMap((trace) => (trace.layer ? structuredClone(layers[trace.layer]) : trace));
+    zoomOutOnDoubleClick(plots[index], layout);
     Plotly.newPlot(plots[index], traces, { ...layout, template: { layout: LOOK } }, { ...CONFIG });
   });
   for (const key of figure.querySelectorAll(".legend button")) key.onclick = () => toggle(key, plots);
   zoomTogether(plots.filter((plot) => plot.layout.meta === "map"));
   if (hours.labels) playStorm(figure, plots, hours);
   figure.classList.add("drawn");
+}
+
+// plotly.js's own double click takes one tap for two, and is lost while the first click redraws a map.
+function zoomOutOnDoubleClick(plot, layout) {
+  const whole = {};
+  for (const axis of ["xaxis", "yaxis"]) {
+    const { range, autorange = true } = layout[axis];
+    Object.assign(whole, range ? { [`${axis}.range`]: [...range] } : { [`${axis}.autorange`]: autorange });
+  }
+  let clicks = 0;
+  plot.onmousedown = ({ detail }) => (clicks = detail);
+  plot.parentElement.onclick = () => clicks === 2 && Plotly.relayout(plot, structuredClone(whole));
 }
 
 function zoomTogether(maps) {
@@ -71,8 +86,10 @@ function zoomTogether(maps) {
   }
 }
 
-function refit(within) {
-  for (const plot of within.querySelectorAll(".drawn .chart:not([hidden] *)")) Plotly.relayout(plot, { autosize: true });
+function refit(plot) {
+  const { clientWidth, clientHeight } = plot.querySelector(".main-svg");
+  const gap = Math.hypot(clientWidth - plot.clientWidth, clientHeight - plot.clientHeight);
+  if (gap > 2) Plotly.relayout(plot, { autosize: true });
 }
 
 function toggle(key, plots) {
@@ -98,23 +115,22 @@ for (const changed of menus) {
       else if (menu.length === changed.length) menu.selectedIndex = changed.selectedIndex;
       const options = menu.closest(".choice").querySelectorAll(":scope > .option");
       options.forEach((option, index) => (option.hidden = index !== menu.selectedIndex));
-      refit(options[menu.selectedIndex]);
     }
-    prepare();
+    prepare().then(watch);
   };
 }
 
 onbeforeprint = () => {
   document.body.classList.add("printing");
-  refit(document);
   unhidden().filter((figure) => contents.has(figure)).forEach(draw);
 };
 onafterprint = () => {
   document.body.classList.remove("printing");
-  refit(document);
+  watch();
 };
+onresize = watch;
 
-await prepare();
+watch();
 for (const link of document.querySelectorAll("a[download]")) {
   link.href = URL.createObjectURL(await unpack(link).blob());
 }
