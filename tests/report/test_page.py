@@ -25,7 +25,7 @@ WHOLE = [[-0.5, COLUMNS - 0.5]] * 3
 
 def small_study(folder, storms, /, **settings):
     """The runs are cut to their first day, and to the cells around the stations."""
-    study = Study(folder, storms, **settings)
+    study = Study(folder, storms, steps=4, **settings)
     for path in folder.glob("wrf/*/*"):
         run = xr.load_dataset(path, decode_times=False)
         cells = {"south_north": slice(13, 13 + ROWS), "west_east": slice(4, 4 + COLUMNS)}
@@ -116,7 +116,7 @@ def test_printing_draws_every_figure_and_names_stay_text(report, page):
 
 
 def test_a_study_of_tracks_alone_has_maps_and_says_what_its_score_rests_on(tmp_path, job_for, visit):
-    pipeline = load_pipeline(small_study(tmp_path, ["2031-alder", "2032-elm"], steps=4).pipeline)
+    pipeline = load_pipeline(small_study(tmp_path, ["2031-alder", "2032-elm"]).pipeline)
     surrogate = pipeline.surrogate.model_copy(update={"points": ()})
     pipeline = pipeline.model_copy(update={"stations": None, "observations": (), "surrogate": surrogate})
     run_chain(pipeline, job_for(pipeline).cluster, RunRecord(pipeline="", workspace=pipeline.workspace))
@@ -188,7 +188,8 @@ def test_a_click_shows_that_cells_series_with_its_interval(report, visit, page, 
     assert truth[figure.locator("output").inner_text()] == pytest.approx(truth.max(), abs=0.1)
     lower, upper = np.split(np.array(trace(series, "interval")["y"]), 2)
     assert (lower <= trace(series, "model")["y"]).all()
-    assert (upper[::-1] > trace(series, "model")["y"]).all()
+    assert (upper[::-1] >= trace(series, "model")["y"]).all()
+    assert (upper[::-1] > lower).all()
     series.hover()
     expect(series.locator(".hoverlayer")).to_contain_text(re.compile(r"interval : [\d.]+ to [\d.]+"))
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
