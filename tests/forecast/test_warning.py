@@ -60,6 +60,12 @@ def test_no_healthy_record_looks_like_lost_cups_or_a_spike(data, example):
         assert not Spikes().extend(peak, mean, minutes).any(), path
 
 
+@pytest.mark.parametrize(("minutes", "first"), [(1, 1439), (10, 1439), (0.5, 2879)])
+def test_cups_that_were_lost_before_the_record_begins_show_in_an_endless_calm(minutes, first):
+    wind = np.r_[np.random.default_rng(0).uniform(0.5, 1.5, 2880), 6, 1]
+    assert list(Collapses().extend(wind, minutes).nonzero()[0]) == list(range(first, 2880))
+
+
 def test_the_calm_of_an_eye_is_believed_and_a_fall_at_once_is_not_until_the_wind_returns():
     assert not Collapses().extend(np.geomspace(45, 2, 12), 1).any()
     assert list(Collapses().extend(np.array([30, 32, 31, 14, 1, 2, 1, 28, 27.0]), 1).nonzero()[0]) == [

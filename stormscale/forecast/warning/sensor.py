@@ -19,6 +19,8 @@ MEMORY = 60  # Changes of value.
 COLLAPSE, RECOVERY = 0.25, 0.4
 STRONG_MS, TURNING_MS = 10.0, 5.0
 COLLAPSE_MINUTES = 30
+# A bare shaft shows less than this. A sound sensor does not for so many steps, if they last a day or more.
+BARE_MS, BARE_STEPS, BARE_MINUTES = 2.0, 1440, 1440
 SPIKE_FACTOR, SPIKE_MS = 4.0, 10.0
 GUST_MINUTES = 3 / 60
 
@@ -57,21 +59,24 @@ class Collapses:
     """Finds where a strong wind falls at once to almost nothing, as when the cups are torn off.
 
     The eye of a typhoon brings calm too, but over many minutes. The readings are credible again when they are
-    back at a good part of that wind, or at a speed that a bare shaft does not show.
+    back at a good part of that wind, or at a speed that a bare shaft does not show. Cups that were lost
+    before the record begins show in a calm that never ends.
     """
 
     def __init__(self) -> None:
         self.recent: deque[tuple[float, float]] = deque(maxlen=3)
         self.minutes, self.credible_from = 0.0, 0.0
+        self.calm_steps = 0
 
     def extend(self, values: Array, step_minutes: float) -> NDArray[np.bool_]:
         return np.array([self._collapsed(value, step_minutes) for value in values.tolist()], bool)
 
     def _collapsed(self, value: float, step_minutes: float) -> bool:
         self.minutes += step_minutes
+        self.calm_steps = 0 if value >= BARE_MS else self.calm_steps + 1
         if isnan(value):
             return False
-        if value < self.credible_from:
+        if value < self.credible_from or self.calm_steps >= max(BARE_STEPS, BARE_MINUTES / step_minutes):
             return True
         before = [wind for minutes, wind in self.recent if self.minutes - minutes <= COLLAPSE_MINUTES]
         level = median(before) if before else 0
