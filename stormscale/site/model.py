@@ -158,6 +158,9 @@ class Sites:
             own = np.where(np.isnan(seen[name]), ratio * seen[other], seen[name])
             weights = np.linalg.solve(between, to_points)
             shift, explained = follow(errors, own, between, expected[name].site, weights)
+            if not np.array_equal(own, seen[name], equal_nan=True):  # The other explains only what is alike.
+                by_itself = follow(errors, seen[name], between, expected[name].site, weights)[1]
+                explained = ALIKE**2 * explained + (1 - ALIKE**2) * by_itself
             left = np.sqrt(1 - explained / (errors.variance + one.site**2))
             updated[name] = replace(one, value=with_error(one.value, shift), left=left)
         return updated

@@ -47,3 +47,10 @@ def test_a_gust_report_corrects_later_hours_and_near_places_and_fades():
     assert more[5, 0] > more[5, 1] > 1 > 0.1 > more[5, 2]
     assert told[MEAN].value[5, 0] > 21
     assert np.ptp(told[GUST].interval(), axis=0)[6, 0] < np.ptp(alone[GUST].interval(), axis=0)[6, 0]
+
+
+def test_reports_of_the_mean_alone_explain_only_the_part_of_the_gusts_error_that_goes_with_it():
+    points, wind = {"point": ["Port"], "lat": 25, "lon": 121}, np.full((30, 2), 20.0)
+    told = steady(points, reports=StationWinds(wind, wind * 0, {MEAN: wind, GUST: wind * np.nan}))
+    assert told[MEAN].left.max() < 0.2
+    assert told[GUST].left == pytest.approx(np.sqrt(1 - 0.8**2), abs=0.02)
