@@ -11,7 +11,7 @@ from stormscale.api.surrogate import load_surrogate
 from stormscale.errors import InputError
 from stormscale.readers.tables.table import Source
 from stormscale.workspace import predictions
-from stormscale.workspace.exports import write_csv
+from stormscale.workspace.exports import refuse_input_as_output, write_csv
 
 MAPS = ".png", ".tif", ".tiff"
 SUFFIXES = ".nc", ".zarr", ".csv", ".html", *MAPS
@@ -55,7 +55,7 @@ def assess(
     """Do what `predict` does, and give all that was found."""
     at_points, url = options.get("points") is not None, "" if output is None else storage.to_url(output)
     if summary and not at_points:
-        raise InputError("--summary needs --points. For the odds on a map, give --on gust.")
+        raise InputError("--summary needs --points. For probabilities on a map, give --on gust.")
     if url:
         _check_output(url, [track, *map(options.get, ("observations", "points", "analysis"))], at_points)
         predictions.check_place(url, overwrite=overwrite)
@@ -101,6 +101,4 @@ def _check_output(url: str, sources: list[Source | None], at_points: bool) -> No
         raise InputError(f"{url}: a table needs --points. For the whole grid, write .nc or .zarr.")
     if suffix in MAPS and at_points:
         raise InputError(f"{url}: a map shows the whole grid. Leave out --points, or write .csv.")
-    named = [source for source in sources if source is not None and not isinstance(source, pd.DataFrame)]
-    if url in [file.url for file in storage.list_files(named)]:
-        raise InputError(f"{url} is one of the inputs. Choose another name for the output.")
+    refuse_input_as_output(url, sources)

@@ -6,10 +6,9 @@ from typer import Argument, Option
 
 import stormscale
 from stormscale.cli.run import DaskAddress, RayAddress, Workers
-from stormscale.errors import InputError
 
 WrfSources = Annotated[
-    list[str], Argument(metavar="SOURCE...", help="wrfout files, folders or globs, local or s3://.")
+    list[str], Argument(metavar="SOURCE", help="wrfout files, folders or globs, local or s3://.")
 ]
 SpinUpHours = Annotated[
     float | None,
@@ -63,12 +62,9 @@ def extract(
     variables: Annotated[list[str] | None, Option(metavar="A,B", help="Other surface fields to add.")] = None,
 ) -> None:
     """Write a store's wind at points as CSV."""
-    from stormscale import storage
-    from stormscale.workspace.exports import write_csv
+    from stormscale.workspace.exports import csv_url, write_csv
 
-    url = storage.to_url(output)
-    if url == storage.to_url(points) or not url.lower().endswith(".csv"):
-        raise InputError(f"{output}: the output must be a .csv file, and not the file of points.")
+    url = csv_url(output, [points])
     table = stormscale.extract(store, points, variables=_names(variables))
     write_csv(table, url)
     print(f"{url}: {table['point'].nunique()} points, {len(table)} rows. The wind is grid-scale, at 10 m.")

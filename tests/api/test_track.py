@@ -64,7 +64,7 @@ def test_an_input_is_never_written_over(folder, output):
     BEST.to_csv(folder / "best.csv", index=False)
     (folder / "link.csv").symlink_to(folder / "best.csv")
     before = (folder / output).read_bytes()
-    with pytest.raises(InputError, match="and not the best track"):
+    with pytest.raises(InputError, match=r"one of the inputs|must end in .csv"):
         command([str(folder / NEST)], str(folder / "link.csv"), str(folder / output))
     assert (folder / output).read_bytes() == before
 
