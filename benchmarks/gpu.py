@@ -1,7 +1,7 @@
 """Each kind of training on one core and on a GPU: its time and its validation error.
 
-It reads a file that `training_data.py` has saved, and so needs neither Ray nor Zarr. The anemometer records are
-invented here. "Plain" is the same code on the GPU without CUDA graphs.
+It reads a file that `training_data.py` has saved, and so needs neither Ray nor Zarr. The anemometer records
+are invented here. "Plain" is the same code on the GPU without CUDA graphs.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The failures that a user can do something about."""
+"""The failures that a user can do something about, and the wording that messages share."""
 
 import os
 import sys
@@ -55,6 +55,11 @@ def listing(names: Iterable[object], most: int = 25) -> str:
     """Names for a message: the first few, and how many more there are."""
     names = list(names)
     return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def in_percent(probability: float) -> str:
+    """A probability for a message, which never claims to be certain."""
+    return "under 1%" if probability < 0.01 else "over 99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def about(name: str, reason: str) -> str:

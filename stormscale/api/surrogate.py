@@ -172,7 +172,7 @@ class Surrogate(ABC):
         notices = [*filter(None, [self.notice]), *local.notices, *scenario.notices]
         for notice in notices:
             log.warning(notice)
-        if comment := " ".join([*notices, about.get("comment", "")]).strip():
+        if comment := "\n".join([*notices, about.get("comment", "")]).strip():
             attributes["comment"] = comment
         return xr.Dataset(coords=coordinates, attrs=attributes)
 

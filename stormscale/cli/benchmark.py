@@ -10,7 +10,7 @@ from stormscale.settings.forecast_models import DEFAULT_MODELS, MODELS
 
 
 def benchmark(
-    records: Annotated[list[str], Argument(metavar="RECORD...", help="Files, folders or globs.")],
+    records: Annotated[list[str], Argument(metavar="RECORD", help="Files, folders or globs.")],
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="Gets the tables and report.html.")],
     horizons: Annotated[int, Option(help="How many steps ahead to forecast.")] = 6,
     models: Annotated[

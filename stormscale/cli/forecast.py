@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from stormscale.cli.on_change import OnChange
 from stormscale.cli.record_options import DateFormat, Encoding, Mean, Peak, Time, Timezone, Units, columns
-from stormscale.errors import InputError
+from stormscale.errors import InputError, in_percent
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -18,7 +18,7 @@ STATUSES = {
     "ok": "",
     "stale": "STALE: this is a forecast from that time, and does not tell the wind now.",
     "waiting": "WAITING: the wind is unknown.",
-    "suspect": "SENSOR SUSPECT: a strong wind fell to almost nothing at once. The wind is unknown.",
+    "suspect": "SENSOR SUSPECT: it reads almost nothing, as if it had lost its cups. The wind is unknown.",
     "starting": "STARTING: too few values for a forecast. The wind to come is unknown.",
     "stuck": "SENSOR STUCK: it keeps repeating that value. The wind is unknown.",
     "silent": "SENSOR SILENT: no valid value has come since. The wind is unknown.",
@@ -30,7 +30,7 @@ SPANS = {"days": 86400, "h": 3600, "min": 60, "s": 1}
 
 def forecast(
     records: Annotated[
-        list[str], Argument(metavar="RECORD...", help="Each anemometer's file, of means or raw samples.")
+        list[str], Argument(metavar="RECORD", help="Each anemometer's file, of means or raw samples.")
     ],
     horizons: Annotated[int, Option(help="How many steps ahead to forecast.")] = 6,
     on: Annotated[
@@ -155,12 +155,8 @@ def _odds(row: dict[str, Any]) -> str:
     names = "earliest_onset", "likely_onset", "likely_end", "latest_end"
     times = [f"{name.replace('_', ' ')} {row[name]:%d %b %H:%M}" for name in names if row[name]]
     return ", ".join(
-        [f"{row['threshold']:g} m/s: probability {_percent(row['probability'])} in the storm", *times]
+        [f"{row['threshold']:g} m/s: probability {in_percent(row['probability'])} in the storm", *times]
     )
-
-
-def _percent(probability: float) -> str:
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def _columns(about: dict[Any, Any]) -> str:
@@ -188,7 +184,7 @@ def _chances(about: dict[Any, Any]) -> list[str]:
     for entry in about["thresholds"]:
         chance = "no probability"
         if (probability := entry["probability"]) is not None:
-            chance = f"probability {_percent(probability)} within {about['horizon_minutes']:g} min"
+            chance = f"probability {in_percent(probability)} within {about['horizon_minutes']:g} min"
         held = " (held from earlier)" if entry["warning"] and (probability or 0) < LIFT_BELOW else ""
         if entry["warning"] is None and probability is not None:
             held = " (too short a quiet spell since the record began, or since a doubtful reading)"

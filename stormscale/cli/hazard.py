@@ -15,7 +15,7 @@ def hazard(
     tracks: Annotated[list[str], Option(metavar="FILE...", help="The catalogue: files, folders or globs.")],
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="Gets the tables and report.html.")],
     words: Annotated[
-        list[str] | None, Argument(metavar="[WORKSPACE]", help="Without one, the wind knows no terrain.")
+        list[str] | None, Argument(metavar="WORKSPACE", help="Without one, the wind knows no terrain.")
     ] = None,
     years: Annotated[
         int | None, Option(metavar="N", help="The years that a synthetic set stands for.")
@@ -24,7 +24,7 @@ def hazard(
     bounds: Annotated[str | None, Option(metavar="W,S,E,N", help="A map with no workspace.")] = None,
     return_periods: Annotated[str, Option(metavar="A,B", help="In years.")] = "10,25,50,100",
     copies: Annotated[
-        int | None, Option(metavar="N", help="How often each storm is used.", show_default="10 in a history")
+        int | None, Option(metavar="N", help="How often each storm is used.  [default: 10 in a history]")
     ] = None,
     seed: Annotated[int, Option(help="Of the copies, the scatter and the resampling.")] = 0,
     agency: Annotated[str | None, Option(metavar="NAME", help="Who made tracks that do not say.")] = None,

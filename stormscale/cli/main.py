@@ -7,6 +7,7 @@ import logging
 import signal
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -54,8 +55,23 @@ def _tell(message: str) -> None:
     print(without_secrets(message), file=sys.stderr)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print("stormscale", import_module("importlib.metadata").version("stormscale"))
+        raise typer.Exit
+
+
+def _stormscale(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """The options that come before a command."""
+
+
 def application() -> typer.Typer:
     app = typer.Typer(help=SUMMARY, add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+    app.callback()(_stormscale)
     for name, module in COMMANDS.items():
         app.command(name, cls=Command)(getattr(import_module(f"stormscale.cli.{module}"), name))
     return app

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from stormscale.cli.record_options import DateFormat, Encoding, Timezone, Units
+from stormscale.errors import in_percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +17,10 @@ WINDS = {"anemometer_gust": "Gusts", "anemometer_wind_speed": "Mean wind", "wind
 
 def predict(
     workspace: Annotated[
-        str | None, Argument(help="Where `run` wrote to. Without it, a vortex that knows no terrain.")
+        str | None,
+        Argument(
+            metavar="WORKSPACE", help="Where `run` wrote to. Without it, a vortex that knows no terrain."
+        ),
     ] = None,
     *,
     track: Annotated[str, Option(metavar="FILE", help="A best track, a forecast, or an ensemble of tracks.")],
@@ -43,13 +47,15 @@ def predict(
     model: Annotated[str | None, Option(metavar="NAME", help="Another of the release's models.")] = None,
     release: Annotated[str | None, Option(metavar="ID", help="By default, the current one.")] = None,
     threshold: Annotated[
-        list[float] | None, Option(metavar="M/S", help="For odds and times. Repeatable.  [default: 17.2]")
+        list[float] | None,
+        Option(metavar="M/S", help="A wind that may be passed. Repeatable.  [default: 17.2]"),
     ] = None,
     on: Annotated[
-        str | None, Option(metavar="wind|mean|gust", help="What the odds are of.  [default: gust, at points]")
+        str | None,
+        Option(metavar="wind|mean|gust", help="Which wind must pass it.  [default: gust, at points]"),
     ] = None,
     summary: Annotated[
-        bool, Option("--summary", help="Write the peak, odds and times for each point and threshold.")
+        bool, Option("--summary", help="Write the peak, probability and times by point and threshold.")
     ] = False,
     issued: Annotated[
         str | None, Option(metavar="TIME", help="When the track was forecast. Its errors are then sampled.")
@@ -160,8 +166,7 @@ def _point_odds(summary: pd.DataFrame, dataset: xr.Dataset) -> str:
 
 
 def _threshold_line(row: Any) -> str:
-    chance = {0: "under 1%", 100: "over 99%"}.get(round(100 * row.probability), f"{row.probability:.0%}")
-    line = f"  over {row.threshold:g}: {chance}"
+    line = f"  over {row.threshold:g}: {in_percent(row.probability)}"
     if not row.likely_onset <= row.likely_end:
         return line
     return (

@@ -50,7 +50,7 @@ def run(
 
 
 def demo(
-    folder: Annotated[str, Argument(metavar="[DIR]", help="Where to put the study.")] = "stormscale-demo",
+    folder: Annotated[str, Argument(metavar="DIR", help="Where to put the study.")] = "stormscale-demo",
     dashboard: Dashboard = False,
 ) -> None:
     """Copy the invented example study to DIR and run it."""

@@ -33,7 +33,7 @@ SHARE_HEADINGS = {
 }
 
 
-def init(folder: Annotated[str, Argument(metavar="[DIR]", help="Where to put pipeline.toml.")] = ".") -> None:
+def init(folder: Annotated[str, Argument(metavar="DIR", help="Where to put pipeline.toml.")] = ".") -> None:
     """Write a commented pipeline file."""
     url = stormscale.init(folder)
     print(url)

@@ -105,7 +105,7 @@ class _Candidate:
         judged_on = (
             f"the gate storms ({', '.join(storms)})"
             if storms
-            else "the validation storms (there is no gate set)"
+            else "the validation storms (there are no gate storms)"
         )
         return Pointer(
             action="rejected" if against else "published",

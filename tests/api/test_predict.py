@@ -245,8 +245,8 @@ def test_without_observations_the_layout_describes_the_track(surrogate, yew):
 
 def test_what_the_track_lacks_is_announced(surrogate, yew, caplog):
     surrogate.predict(yew.drop(columns="radius_km"), **HOURS)
-    assert "has no radius_km in 100% of these hours" in caplog.text
-    assert "has no max_wind_ms" not in caplog.text
+    assert "has no gale radius in 100% of these hours" in caplog.text
+    assert "has no highest wind" not in caplog.text
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,12 @@
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from stormscale.cli.main import application
 
 HEAVY = "{'numpy', 'pandas', 'torch', 'ray', 'xarray', 'numba'}"
 MAIN = f"""
@@ -20,6 +25,11 @@ def command(*arguments, cwd):
 def test_help_loads_no_heavy_library(arguments, tmp_path):
     done = command(*arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "[]")
+
+
+def test_the_version_is_that_of_the_package():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert CliRunner().invoke(application(), ["--version"]).stdout == f"stormscale {project['version']}\n"
 
 
 @pytest.mark.parametrize("name", ["run", "check"])

@@ -82,10 +82,8 @@ def select_storm(tracks: pd.DataFrame, name: str | None) -> pd.DataFrame:
         labels = tracks.filter(["storm", "id", "name"]).drop_duplicates().itertuples(index=False)
         found = list(dict.fromkeys(storm for storm, *others in labels if wanted in _spellings(storm, others)))
     if len(found) > 1:
-        shown, called = ", ".join(found[-8:]), f" called {name}" if name else ""
-        raise InputError(
-            f"The track has {len(found)} storms{called}, such as {shown}. Choose one with --storm."
-        )
+        shown, called = listing(found[::-1], 8), f" called {name}" if name else ""
+        raise InputError(f"The track has {len(found)} storms{called}: {shown}. Choose one with --storm.")
     if not found:
         dated = re.sub(r"^(\D+?)-?(\d{4})$", r"\2-\1", wanted)
         raise InputError(f"The track has no storm {name!r}. {nearest_storms(dated, storms)}")

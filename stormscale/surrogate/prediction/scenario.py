@@ -129,9 +129,9 @@ class Scenario:
         storm, hours = self.track["storm"].iloc[0], self.track[self.track["time"].isin(self.times)]
         if not (hours["near"].any() or self.outside.any()):
             yield f"{storm} is far away in all these hours. Check the places, the storm and the times."
-        for mark, column in ("wind_estimated", "max_wind_ms"), ("radius_estimated", "radius_km"):
+        for mark, missing in ("wind_estimated", "highest wind"), ("radius_estimated", "gale radius"):
             if share := hours[mark].mean():
-                yield f"{storm} has no {column} in {share:.0%} of these hours, so it is estimated."
+                yield f"{storm} has no {missing} in {share:.0%} of these hours, so it is estimated."
 
     @property
     def reporting(self) -> Mask:

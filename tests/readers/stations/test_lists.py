@@ -22,6 +22,10 @@ def test_a_point_has_its_height_and_terrain_and_keeps_its_other_columns(tmp_path
     assert points["Asset no."].tolist() == ["007", "1.50"]
 
 
+def test_a_name_keeps_the_quotes_within_it(tmp_path):
+    assert read(tmp_path, 'point,lat,lon\n"Tower ""A""",25,121\n')["point"].tolist() == ['Tower "A"']
+
+
 def test_a_longitude_of_minus_99_is_no_missing_value(tmp_path):
     assert read(tmp_path, "point,lat,lon\nAcapulco,16.9,-99.9\n")["lon"][0] == -99.9
 

@@ -88,7 +88,7 @@ def test_storms_that_share_a_name_stay_apart(data, tmp_path):
     ]
     tracks = read(tmp_path, HEADER + "".join(rows))
     assert list(tracks["storm"].unique()) == ["2000-bilis", "2006-bilis"]
-    with pytest.raises(InputError, match="2 storms called bilis, such as 2000-bilis, 2006-bilis"):
+    with pytest.raises(InputError, match="2 storms called bilis: 2006-bilis, 2000-bilis"):
         select_storm(tracks, "bilis")
 
 
@@ -172,7 +172,7 @@ def test_a_storm_may_be_chosen_by_its_name_and_year_or_by_its_id(data):
 
 def test_two_storms_of_one_name_and_year_are_not_chosen_between(example):
     alder = pd.read_csv(example / "tracks.csv").query("name == 'Alder'")
-    with pytest.raises(InputError, match="2 storms called alder, such as 2031-alder, 2031-alder-b"):
+    with pytest.raises(InputError, match="2 storms called alder: 2031-alder-b, 2031-alder"):
         read_storm(pd.concat(alder.assign(storm_id=id) for id in "ab"), scale="", storm="alder")
 
 
