@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from stormscale.stages.ingest.stage import Archive
     from stormscale.stages.train.stage import Training
 
-VERSION = 3
+VERSION = 4
 PAGE = "report.html"
 
 

@@ -13,6 +13,7 @@ from stormscale.errors import InputError
 from stormscale.geo.grid import Grid
 from stormscale.report.atlas import Atlas
 from stormscale.report.blocks import count
+from stormscale.report.colours import label
 from stormscale.report.hazard import page
 from stormscale.settings.hazard import Hazard
 from stormscale.stages.hazard.peaks import DIRECTIONS, REACH_KM, WINDS, probes, storm_peaks
@@ -98,7 +99,8 @@ def run(job: Job, subject: Subject, fixes: pd.DataFrame, folder: OutputFolder | 
         storms = leading.sort_values("rank", kind="stable")["event"].unique()[:TRACKS_DRAWN]
         tracks = given.fixes.join(given.events["name"][storms], on="storm", how="inner")
         atlas = Atlas(area.domain, area.grid) if area.grid else None
-        scope.append(", ".join(f"{name} {label}" for name, label in subject.labels.items() if label))
+        model, release = subject.labels["model"], subject.labels["release"]
+        scope.append(f"{label(model)}, release {release}" if release else "no terrain")
         html = page(found | {"curves": drawn, "tracks": tracks}, found.get("map"), atlas, scope, cautions)
         files = {f"{name}.csv": to_csv(found[name]).encode() for name in TABLES} | {PAGE: html}
         files |= _map_files(found["map"], area.grid) if "map" in found and area.grid else {}
@@ -135,11 +137,14 @@ def _map(levels: xr.Dataset, grid: Grid) -> xr.Dataset:
     variables = {}
     for name in WINDS:
         for part, values in levels.sel(variable=name).items():
-            label = name if part == "value" else f"{name}_{part}"
             about = {"long_name": f"return level of {name}: {part}", "grid_mapping": "crs"}
             about["units"] = "1" if part == "share_beyond_training" else "m s-1"
             shaped = values.to_numpy().T.reshape(-1, *grid.shape).astype(np.float32)
-            variables[label] = ("return_period", "y", "x"), shaped, about
+            variables[name if part == "value" else f"{name}_{part}"] = (
+                ("return_period", "y", "x"),
+                shaped,
+                about,
+            )
     years = (
         "return_period",
         levels["return_period"].to_numpy(),
