@@ -3,11 +3,11 @@
 Memory is that of the largest single process that the command waits for. Training has a small, fixed budget.
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
-import pandas as pd
-from harness import command, print_table
+from harness import command, print_row, print_table
 from minio import minio_bucket, upload
 from repeated import repeated_study
 
@@ -35,15 +35,21 @@ COMMANDS = {
 
 
 def time_commands(study):
-    runs = (command(*(word.format(study=study) for word in line.split())) for line in COMMANDS.values())
-    return [f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in runs]
+    """Yields each command's seconds and megabytes."""
+    for name, line in COMMANDS.items():
+        seconds, megabytes = command(*(word.format(study=study) for word in line.split()))
+        print(f"{study}: {name}: {seconds:.1f} s, {megabytes:.0f} MB", file=sys.stderr)
+        yield seconds, megabytes
 
 
 with tempfile.TemporaryDirectory() as scratch, minio_bucket(f"{scratch}/minio") as bucket:
-    table = pd.DataFrame({"Command": [f"`{name}`" for name in COMMANDS]})
+    columns = {}
     for copies in 1, 10:
         study = repeated_study(Path(scratch, str(copies)), copies).parent
         upload(study, f"{bucket}/{copies}")
-        table[f"Disk, ×{copies}"] = time_commands(study)
-        table[f"S3, ×{copies}"] = time_commands(f"{bucket}/{copies}")
-    print_table(table.columns, table.to_numpy())
+        columns[f"Disk, ×{copies} (s)"] = list(time_commands(study))
+        columns[f"S3, ×{copies} (s)"] = list(time_commands(f"{bucket}/{copies}"))
+    print_table(["Command", *columns, "Most memory (MB)"])
+    for name, *runs in zip(COMMANDS, *columns.values(), strict=True):
+        seconds, megabytes = zip(*runs, strict=True)
+        print_row(f"`{name}`", *(f"{one:.1f}" for one in seconds), round(max(megabytes)))
