@@ -1,5 +1,6 @@
 """The failures that a user can do something about, and the wording that messages share."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -82,3 +83,27 @@ def without_secrets(text: str) -> str:
         if len(secret := os.environ.get(name, "")) >= 8:
             text = text.replace(secret, f"<{name}>")
     return text
+
+
+@contextmanager
+def keeping_notices(notices: list[str]) -> Iterator[None]:
+    """Add each warning that is logged meanwhile, once."""
+
+    class Keeper(logging.Handler):
+        def emit(self, entry: logging.LogRecord) -> None:
+            if (notice := without_secrets(entry.getMessage())) not in notices:
+                notices.append(notice)
+
+    logger = logging.getLogger("stormscale")
+    # With a handler of ours in place, logging would no longer show warnings by itself.
+    handlers = [
+        Keeper(logging.WARNING),
+        *([logging.lastResort] if logging.lastResort and not logger.hasHandlers() else []),
+    ]
+    for handler in handlers:
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            logger.removeHandler(handler)

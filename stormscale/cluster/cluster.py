@@ -1,6 +1,7 @@
 """The only place that starts Ray or picks a Dask scheduler."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence, Sized
 from contextlib import ExitStack
 from functools import partial
@@ -29,6 +30,9 @@ class Cluster:
     ) -> None:
         submitted = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
         self.address = address or ("auto" if submitted else None)
+        self.is_elsewhere = bool(
+            self.address or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
+        )
         self.dashboard, self.started = dashboard, False
         if workers is not None and workers < 1:
             raise InputError(f"--workers {workers}: at least one worker is needed.")
@@ -54,6 +58,10 @@ class Cluster:
         from stormscale.cluster.tuning import run_experiment
 
         return self._send(experiment.trial.name, experiment, partial(run_experiment, workers=self.workers))
+
+    def has_own_cores(self) -> bool:
+        """Whether tasks would run side by side on this machine, and not on a Ray of the caller's."""
+        return not self.is_elsewhere and min(self.workers or 2, os.process_cpu_count() or 1) > 1
 
     def connect(self) -> None:
         """Join the cluster or start Ray here, unless that is done. Ray's errors then leave `with` as ours."""

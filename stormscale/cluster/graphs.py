@@ -37,6 +37,11 @@ class Scheduler:
         return list(dask.compute(*collections, scheduler=get, optimize_graph=optimize, traverse=False))
 
 
+def has_scheduler(cluster: Cluster) -> bool:
+    """Whether the user has said where graphs are to run."""
+    return bool(cluster.dask or cluster.address or get_scheduler())
+
+
 @contextmanager
 def open_scheduler(cluster: Cluster) -> Iterator[Scheduler]:
     """The first of: the Dask address, the Ray address, the active client or scheduler, and threads."""
@@ -73,6 +78,10 @@ def _client(address: str) -> Any:
 def _on_their_own(get: Callable[..., Any], graph: Any, keys: list[Any], advance: Advance) -> Any:
     """The user's scheduler shows progress in its own way."""
     return get(graph, keys)
+
+
+# For a graph within a task, which has one core.
+ONE_THREAD = Scheduler(partial(_on_their_own, dask.get), is_local=True)
 
 
 def _on_threads(pool: ThreadPoolExecutor, workers: int, graph: Any, keys: list[Any], advance: Advance) -> Any:

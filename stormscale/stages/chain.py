@@ -3,14 +3,14 @@
 import logging
 import platform
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
 
 from stormscale.cluster.cluster import Cluster
 from stormscale.cluster.memory import return_free_memory
-from stormscale.errors import BusyError, without_secrets
+from stormscale.errors import BusyError, keeping_notices
 from stormscale.settings.pipeline import STAGES, Pipeline
 from stormscale.stages.features import stage as extraction
 from stormscale.stages.ingest import stage as ingest
@@ -32,9 +32,10 @@ def run_chain(
 
     The stage `hazard` is passed in, because it uses a release as a user would.
     """
-    job = Job(pipeline, Results(f"{pipeline.workspace}/results"), cluster)
+    trains = bool(pipeline.surrogate) and "train" in _wanted(record)
+    job = Job(pipeline, Results(f"{pipeline.workspace}/results"), cluster, trains)
     record.versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    with recording(record), _keeping_notices(record), cluster:
+    with recording(record), keeping_notices(record.notices), cluster:
         job.results.repairing(lambda: _run_stages(job, record, hazard))
         record.results = [asdict(key) for key in dict.fromkeys(job.made + job.reused)]
     if pipeline.publish.keep_releases and record.until is None:
@@ -44,10 +45,13 @@ def run_chain(
             log.info("Not pruning. %s", error)
 
 
+def _wanted(record: RunRecord) -> Sequence[str]:
+    return STAGES[: STAGES.index(record.until or STAGES[-1]) + 1]
+
+
 def _run_stages(job: Job, record: RunRecord, hazard: Callable[[Job], None] | None) -> None:
     """The later stages are imported in their turn, so that ingest does not wait for their libraries."""
-    pipeline = job.pipeline
-    wanted = STAGES[: STAGES.index(record.until or STAGES[-1]) + 1]
+    pipeline, wanted = job.pipeline, _wanted(record)
     archive = features = training = forecasts = None
     if pipeline.wrf:
         with _timed("ingest", job, record):
@@ -94,25 +98,3 @@ def _timed(stage: str, job: Job, record: RunRecord) -> Iterator[None]:
         work["made"] += [f"{key.stage}/{key.name}" for key in job.made[made:]]
         work["reused"] = len(job.reused) - reused
         return_free_memory()
-
-
-@contextmanager
-def _keeping_notices(record: RunRecord) -> Iterator[None]:
-    class Keeper(logging.Handler):
-        def emit(self, entry: logging.LogRecord) -> None:
-            if (notice := without_secrets(entry.getMessage())) not in record.notices:
-                record.notices.append(notice)
-
-    logger = logging.getLogger("stormscale")
-    # With a handler of ours in place, logging would no longer show warnings by itself.
-    handlers = [
-        Keeper(logging.WARNING),
-        *([logging.lastResort] if logging.lastResort and not logger.hasHandlers() else []),
-    ]
-    for handler in handlers:
-        logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        for handler in handlers:
-            logger.removeHandler(handler)

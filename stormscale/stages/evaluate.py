@@ -13,19 +13,16 @@ from stormscale.cluster.graphs import Scheduler
 from stormscale.features.cases import Domain, Split
 from stormscale.stages.features.stage import Features
 from stormscale.stages.job import Job, Step
-from stormscale.stages.models import load_model
+from stormscale.stages.models import Fitted
 from stormscale.stages.scoring import score_storm, scored_cells, stride
 from stormscale.stages.train.corpus import Corpus, in_split
 from stormscale.surrogate.evaluation import named_points, scores, withheld
 from stormscale.surrogate.evaluation.against_wrf import SCORE_KEYS
-from stormscale.surrogate.model import Model
 from stormscale.surrogate.places import find_points
 from stormscale.workspace.cases import load_case, load_domain
 from stormscale.workspace.folders import Folder
 from stormscale.workspace.models import StoredModel
 from stormscale.workspace.results import Result
-
-type Models = Mapping[str, Model]
 
 
 def run(
@@ -39,15 +36,14 @@ def run(
     )
     if result := job.find(key):
         return result
-    domain = load_domain(features.domain)
-    models = {name: load_model(folder, name, domain) for name, folder in stored.items()}
+    domain, models = load_domain(features.domain), Fitted(features.domain, stored)
     test, points = [storms[name] for name in in_split(splits, "test")], find_points(domain.stations, names)
     steps = [
         Step(corpus.key("withheld", fitted, [storm.key for storm in test]), _withhold, (corpus, models, test))
     ]
     for name, storm in storms.items():
         role = splits[name], name in _shown(splits)
-        arguments = domain, models, points, storm, *role
+        arguments = models, points, storm, *role
         steps.append(Step(corpus.key(f"scores-{name}", fitted, names, storm.key, role), _score, arguments))
     first, *parts = job.make_from_graphs("scores", steps)
     return job.make("tables", [Step(key, _pool, (domain, stored, first, parts, notices))])[0]
@@ -61,14 +57,14 @@ def _shown(splits: Mapping[str, Split]) -> list[str]:
 def _score(
     folder: Folder,
     scheduler: Scheduler,
-    domain: Domain,
-    models: Models,
+    fitted: Fitted,
     points: pd.DataFrame,
     storm: Result,
     split: Split,
     shown: bool,
 ) -> dict[str, Any]:
     """Store one storm's sums, and its series at the named points."""
+    domain, models = fitted.load()
     case, labels = load_case(storm), {"storm": storm.key.name, "split": split}
     scored, series = scheduler.compute(
         score_storm(domain, models, case, thorough=split != "training"),
@@ -86,15 +82,15 @@ def _score(
 
 
 def _withhold(
-    folder: Folder, scheduler: Scheduler, corpus: Corpus, models: Models, test: Sequence[Result]
+    folder: Folder, scheduler: Scheduler, corpus: Corpus, models: Fitted, test: Sequence[Result]
 ) -> None:
     (estimates,) = scheduler.compute(dask.delayed(partial(_withheld_estimates, corpus, models, test))())
     folder.write_table("withheld_estimates.parquet", estimates)
     folder.write_table("withheld_scores.parquet", withheld.scores(estimates))
 
 
-def _withheld_estimates(corpus: Corpus, models: Models, test: Sequence[Result]) -> pd.DataFrame:
-    data = corpus.load(own_storm=False)
+def _withheld_estimates(corpus: Corpus, fitted: Fitted, test: Sequence[Result]) -> pd.DataFrame:
+    data, (_, models) = corpus.load(own_storm=False), fitted.load()
     return withheld.estimates(data.domain, models, data.training, data.validation, list(map(load_case, test)))
 
 

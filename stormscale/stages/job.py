@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import dask
 
 from stormscale import storage
 from stormscale.cluster.cluster import Cluster
-from stormscale.cluster.graphs import open_scheduler
+from stormscale.cluster.graphs import ONE_THREAD, has_scheduler, open_scheduler
 from stormscale.cluster.tasks import Receiver, Task
 from stormscale.errors import InputError
 from stormscale.progress import progress
@@ -20,6 +20,9 @@ from stormscale.workspace.results import Builder, Key, Result, Results
 Engine = Callable[[str, Sequence[Task[Any]]], list[Any]]
 
 GRAPHS_AT_ONCE = 4  # More would hide more waiting, and hold more chunks in memory.
+# Threads share one interpreter. A few graphs repay processes of their own, and many the start of Ray too.
+FEW_GRAPHS, MANY_GRAPHS = 8, 100
+GRAPH_BYTES = 500 << 20
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,15 @@ def _build(results: Results, step: Step, shared_file: str | None) -> Result:
 
 @dataclass(frozen=True)
 class Job:
-    """One run. `made` and `reused` collect the results that it has asked for so far."""
+    """One run. `made` and `reused` collect the results that it has asked for so far.
+
+    If it `trains`, new storms will start Ray in any case.
+    """
 
     pipeline: Pipeline
     results: Results
     cluster: Cluster
+    trains: bool = False
     made: list[Key] = field(default_factory=list)
     reused: list[Key] = field(default_factory=list)
 
@@ -80,24 +87,23 @@ class Job:
 
     def make(self, label: str, steps: Sequence[Step], engine: Engine = here) -> list[Result]:
         """The steps' results, in order. Those not yet stored are built by `engine`, a method of `cluster`."""
-
-        def build(missing: list[Step]) -> list[Result]:
-            shared_file = self._shared_file if self.cluster.address else None
-            tasks = []
-            for step in missing:
-                name, arguments = f"{step.key.stage} {step.key.name}", (self.results, step, shared_file)
-                tasks.append(Task(name, _build, arguments, step.gpu, step.memory))
-            return engine(label, tasks)
-
-        return self._find_or_build(steps, build)
+        return self._find_or_build(steps, lambda missing: engine(label, self._tasks(missing)))
 
     def make_from_graphs(self, label: str, steps: Sequence[Step]) -> list[Result]:
         """As `make`, for builders that compute Dask graphs: `build(folder, scheduler, *arguments)`.
 
-        They run on the driver, a few at a time, and each result counts as soon as its own graph is done.
+        They run on the driver, a few at a time, or else each in a task on this machine's cores. Each result
+        counts as soon as its own graph is done.
         """
 
         def build(missing: list[Step]) -> list[Result]:
+            enough = FEW_GRAPHS if self.trains or self.cluster.started else MANY_GRAPHS
+            if len(missing) >= enough and self.cluster.has_own_cores() and not has_scheduler(self.cluster):
+                alone = [
+                    replace(step, arguments=(ONE_THREAD, *step.arguments), memory=GRAPH_BYTES)
+                    for step in missing
+                ]
+                return self.cluster.map(label, self._tasks(alone))
             with (
                 progress(label, len(missing)) as advance,
                 ThreadPoolExecutor(GRAPHS_AT_ONCE) as pool,
@@ -114,6 +120,19 @@ class Job:
                 return results
 
         return self._find_or_build(steps, build)
+
+    def _tasks(self, steps: Sequence[Step]) -> list[Task[Result]]:
+        shared_file = self._shared_file if self.cluster.address else None
+        return [
+            Task(
+                f"{step.key.stage} {step.key.name}",
+                _build,
+                (self.results, step, shared_file),
+                step.gpu,
+                step.memory,
+            )
+            for step in steps
+        ]
 
     def _find_or_build(
         self, steps: Sequence[Step], build: Callable[[list[Step]], list[Result]]
