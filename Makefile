@@ -28,4 +28,5 @@ $(VENV)/installed: pyproject.toml constraints.txt .python-version
 	@test -e $(BIN)/python$(VERSION) || "$(PYTHON)" -m venv --clear $(VENV)
 	$(BIN)/pip install --quiet --upgrade uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable ".[test,lint,docs]"
+	$(BIN)/python -m compileall -q stormscale
 	touch $@

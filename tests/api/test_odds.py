@@ -102,7 +102,7 @@ def test_the_page_repeats_the_notices_and_a_tower_is_windier_at_every_odds(tmp_p
     summary = stormscale.predict(track=track, points=bridge, summary=True, output=page)
     assert summary["peak_lower"].is_monotonic_increasing
     assert "can check the wind above 10 m" in page.read_text()
-    assert "no radius_km in 100%" in page.read_text()
+    assert "no gale radius in 100%" in page.read_text()
 
 
 def test_a_storm_in_another_ocean_brings_no_wind():

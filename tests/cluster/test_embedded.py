@@ -1,4 +1,5 @@
 import ipaddress
+import logging
 import os
 import signal
 import time
@@ -16,7 +17,14 @@ from stormscale.cluster.failures import RETRIES, raise_if_failed
 from stormscale.cluster.resources import resources_for
 from stormscale.cluster.tasks import Task, report
 from stormscale.errors import InputError
+from stormscale.settings.pipeline import load_pipeline
+from stormscale.stages import job
+from stormscale.stages.features import stage as features
+from stormscale.stages.ingest import stage as ingest
+from stormscale.stages.inputs import stage as inputs
 from stormscale.workspace.ownership import tune_files
+from stormscale.workspace.results import Results
+from tests.studies import STORMS, Study
 
 # Each Python process that Ray starts loads this: it notes every address, and stays away from any outside.
 WATCH = """
@@ -68,6 +76,28 @@ def test_a_killed_worker_loses_no_task_and_values_keep_their_order(cluster, tmp_
     tasks = [Task(f"square {number}", square, (number,), gpu=0.5) for number in range(4)]
     assert cluster.map("squares", tasks) == [0, 1, 4, 9]
     assert (tmp_path / "died").exists()
+
+
+def test_a_workers_warning_reaches_the_driver(cluster, caplog):
+    cluster.map("warn", [Task("warn", lambda: logging.getLogger("stormscale.stages").warning("Left out."))])
+    assert caplog.messages.count("Left out.") == 1
+
+
+def test_storms_that_are_spread_over_the_workers_give_what_threads_give(cluster, tmp_path, monkeypatch):
+    pipeline = load_pipeline(Study(tmp_path, STORMS[:2]).pipeline)
+    monkeypatch.setattr(job, "FEW_GRAPHS", 2)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 2)
+    sent, send = [], cluster.map
+    monkeypatch.setattr(cluster, "map", lambda label, tasks: sent.append(label) or send(label, tasks))
+
+    def digests(cluster, name):
+        work = job.Job(pipeline, Results(f"{tmp_path}/{name}"), cluster)
+        storms = inputs.run(work)
+        made = features.run(work, storms, ingest.run(work, storms))
+        return [result.digests for result in (made.tables, *made.storms.values())]
+
+    assert digests(cluster, "spread") == digests(threads := Cluster(), "threads")
+    assert (sent, threads.started) == (["Converting storms", "Following the runs' storms", "features"], False)
 
 
 def test_bad_input_on_a_worker_reads_as_it_would_on_the_driver(cluster):
