@@ -1,6 +1,8 @@
 """Our networks are so small that a GPU would wait for Python. So a step is recorded once, and replayed."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -35,12 +37,24 @@ class _Graph[T]:
         self.calls += 1
         if self.calls <= PLAIN_CALLS:
             self.stream.wait_stream(torch.cuda.current_stream())
-            with self.stream:
+            with torch.cuda.stream(self.stream):
                 self.value = self.step(*self.arguments)
             torch.cuda.current_stream().wait_stream(self.stream)
             return self.value
         if self.calls == PLAIN_CALLS + 1:
-            with torch.cuda.graph(self.graph, stream=self.stream):
+            with _without_collection(), torch.cuda.graph(self.graph, stream=self.stream):
                 self.value = self.step(*self.arguments)
         self.graph.replay()
         return self.value
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A recording fails if an earlier graph is freed meanwhile."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
