@@ -60,8 +60,9 @@ class Cluster:
         return self._send(experiment.trial.name, experiment, partial(run_experiment, workers=self.workers))
 
     def has_own_cores(self) -> bool:
-        """Whether tasks would run side by side on this machine, and not on a Ray of the caller's."""
-        return not self.is_elsewhere and min(self.workers or 2, os.process_cpu_count() or 1) > 1
+        """Whether each of several workers gets a core of this machine, and not one of the caller's Ray."""
+        cores = os.process_cpu_count() or 1
+        return not self.is_elsewhere and 1 < (self.workers or cores) <= cores
 
     def connect(self) -> None:
         """Join the cluster or start Ray here, unless that is done. Ray's errors then leave `with` as ours."""

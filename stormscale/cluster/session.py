@@ -11,6 +11,8 @@ from stormscale.cluster.resources import resources_for
 from stormscale.cluster.tasks import Receiver, Task
 from stormscale.cluster.worker import execute
 
+CLEANING_SECONDS = 5
+
 # Ray would end a worker after each task that used a GPU, and the next would import torch again.
 _remote = {end: ray.remote(max_calls=int(end), max_retries=0)(execute) for end in (False, True)}
 
@@ -54,6 +56,8 @@ def run_tasks[T](
     finally:
         for reference in running:
             ray.cancel(reference)
+        if running:  # A task that is cancelled removes what it has half written, unless Ray ends first.
+            ray.wait(list(running), num_returns=len(running), timeout=CLEANING_SECONDS)
     return [values[index] for index in sorted(values)]
 
 

@@ -66,6 +66,10 @@ def test_cups_that_were_lost_before_the_record_begins_show_in_an_endless_calm(mi
     assert list(Collapses().extend(wind, minutes).nonzero()[0]) == list(range(first, 2880))
 
 
+def test_a_long_gap_is_no_calm():
+    assert not Collapses().extend(np.r_[np.full(3000, np.nan), 1.5, 1.2], 1).any()
+
+
 def test_the_calm_of_an_eye_is_believed_and_a_fall_at_once_is_not_until_the_wind_returns():
     assert not Collapses().extend(np.geomspace(45, 2, 12), 1).any()
     assert list(Collapses().extend(np.array([30, 32, 31, 14, 1, 2, 1, 28, 27.0]), 1).nonzero()[0]) == [

@@ -73,9 +73,9 @@ class Collapses:
 
     def _collapsed(self, value: float, step_minutes: float) -> bool:
         self.minutes += step_minutes
-        self.calm_steps = 0 if value >= BARE_MS else self.calm_steps + 1
         if isnan(value):
             return False
+        self.calm_steps = 0 if value >= BARE_MS else self.calm_steps + 1
         if value < self.credible_from or self.calm_steps >= max(BARE_STEPS, BARE_MINUTES / step_minutes):
             return True
         before = [wind for minutes, wind in self.recent if self.minutes - minutes <= COLLAPSE_MINUTES]

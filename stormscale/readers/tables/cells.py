@@ -88,7 +88,8 @@ def _with_point(number: str, decimal: str) -> str:
 
 def to_label(text: str) -> str:
     visible = re.sub(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f]", "", text)
-    return re.sub(r'^"+([^"]*)"+$', r"\1", " ".join(unicodedata.normalize("NFC", visible).split()))
+    label = " ".join(unicodedata.normalize("NFC", visible).split())
+    return label if '"' in (bare := label.strip('"')) else bare
 
 
 def to_id(text: str) -> str:

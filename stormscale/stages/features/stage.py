@@ -8,7 +8,7 @@ from stormscale.errors import InputError
 from stormscale.features.cases import Split
 from stormscale.features.splits import split_storms
 from stormscale.stages.features.own_tracks import follow_storms, leave_their_tracks
-from stormscale.stages.features.tasks import store_domain, store_rows, store_storm, store_tables
+from stormscale.stages.features.tasks import during, store_domain, store_rows, store_storm, store_tables
 from stormscale.stages.ingest.stage import Archive
 from stormscale.stages.inputs.stage import make_here, reports
 from stormscale.stages.job import Job, Step
@@ -49,16 +49,23 @@ def run(job: Job, study: Result, archive: Archive) -> Features:
     splits, notices = split_storms(spans, job.pipeline.storms)
 
     tracks, settings = rows.read_table("tracks.parquet"), job.pipeline.surrogate
-    own = follow_storms(job, archive, {storm: tracks[tracks["storm"] == storm] for storm in splits})
+    fixes = {storm: tracks[tracks["storm"] == storm] for storm in splits}
+    own = follow_storms(job, archive, fixes)
     choice = settings.tracks if settings else "auto"
     learned = own if choice == "own" or (choice == "auto" and leave_their_tracks(own, splits)) else {}
     log.info("The surrogates learn from %s.", "each run's own storm" if learned else "the best tracks")
 
-    inputs = load_grid(domain), load_domain(domain), tracks, rows.read_table("reports.parquet")
+    place, reported = (load_grid(domain), load_domain(domain)), rows.read_table("reports.parquet")
     steps = []
     for storm in splits:
         used = domain.digests, usable[storm]["fingerprint"], learned and learned[storm].digests
-        arguments = stores[storm], learned.get(storm), *inputs
+        arguments = (
+            stores[storm],
+            learned.get(storm),
+            *place,
+            fixes[storm],
+            reported.iloc[during(reported, *spans[storm])],
+        )
         steps.append(Step(_key(storm, stores[storm].key, *used), store_storm, arguments))
     storms = dict(zip(splits, job.make_from_graphs("features", steps), strict=True))
     notices += [notice for result in (study, stations, domain, rows) for notice in result.summary["notices"]]

@@ -59,7 +59,7 @@ def store_rows(
             set_aside[storm] = str(error)
             notices.append(f"Set aside: {error}")
             continue
-        own = slice(*reported["time"].searchsorted([hours[0] - HOUR, hours[-1]], side="right"))
+        own = during(reported, hours[0], hours[-1])
         used[own] = True
         notices += remarks
         digest = _digest(fixes[storm], reported.iloc[own])
@@ -71,6 +71,13 @@ def store_rows(
     return {"storms": storms, "set_aside": set_aside, "notices": notices}
 
 
+def during(reports: pd.DataFrame, first: Any, last: Any) -> slice:
+    """The rows that count for the hours from `first` to `last`, of reports that are sorted by time."""
+    return slice(
+        *reports["time"].searchsorted([pd.Timestamp(first) - HOUR, pd.Timestamp(last)], side="right")
+    )
+
+
 def store_storm(
     folder: Folder,
     scheduler: Scheduler,
@@ -78,12 +85,11 @@ def store_storm(
     own: Result | None,
     grid: Grid,
     domain: Domain,
-    tracks: pd.DataFrame,
+    fixes: pd.DataFrame,
     reports: pd.DataFrame,
 ) -> dict[str, Any]:
     """One storm's drivers, with its `own` track if that is learned from, and WRF's wind at the stations."""
     wind = in_blocks(open_store(store / STORE, COMPONENTS))
-    fixes = tracks[tracks["storm"] == store.key.name]
     storm = storm_features(scheduler, store.key.name, wind, frame_times(store), grid, domain, fixes, reports)
     folder.write_table("pairs.parquet", storm.pairs)
     own_track = own and make_drivers(own.read_table("track.parquet"), None, domain, storm.drivers.times).track
