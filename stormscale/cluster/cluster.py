@@ -30,9 +30,7 @@ class Cluster:
     ) -> None:
         submitted = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
         self.address = address or ("auto" if submitted else None)
-        self.is_elsewhere = bool(
-            self.address or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
-        )
+        self.is_callers = "ray" in sys.modules and sys.modules["ray"].is_initialized()
         self.dashboard, self.started = dashboard, False
         if workers is not None and workers < 1:
             raise InputError(f"--workers {workers}: at least one worker is needed.")
@@ -62,7 +60,7 @@ class Cluster:
     def has_own_cores(self) -> bool:
         """Whether each of several workers gets a core of this machine, and not one of the caller's Ray."""
         cores = os.process_cpu_count() or 1
-        return not self.is_elsewhere and 1 < (self.workers or cores) <= cores
+        return not self.is_callers and 1 < (self.workers or cores) <= cores
 
     def connect(self) -> None:
         """Join the cluster or start Ray here, unless that is done. Ray's errors then leave `with` as ours."""

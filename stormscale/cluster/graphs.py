@@ -37,11 +37,6 @@ class Scheduler:
         return list(dask.compute(*collections, scheduler=get, optimize_graph=optimize, traverse=False))
 
 
-def has_scheduler(cluster: Cluster) -> bool:
-    """Whether the user has said where graphs are to run."""
-    return bool(cluster.dask or cluster.address or get_scheduler())
-
-
 @contextmanager
 def open_scheduler(cluster: Cluster) -> Iterator[Scheduler]:
     """The first of: the Dask address, the Ray address, the active client or scheduler, and threads."""

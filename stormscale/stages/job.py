@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import dask
+from dask.base import get_scheduler
 
 from stormscale import storage
 from stormscale.cluster.cluster import Cluster
-from stormscale.cluster.graphs import ONE_THREAD, has_scheduler, open_scheduler
+from stormscale.cluster.graphs import ONE_THREAD, open_scheduler
 from stormscale.cluster.tasks import Receiver, Task
 from stormscale.errors import InputError
 from stormscale.progress import progress
@@ -92,13 +93,12 @@ class Job:
     def make_from_graphs(self, label: str, steps: Sequence[Step]) -> list[Result]:
         """As `make`, for builders that compute Dask graphs: `build(folder, scheduler, *arguments)`.
 
-        They run on the driver, a few at a time, or else each in a task on this machine's cores. Each result
-        counts as soon as its own graph is done.
+        They run on the driver, a few at a time, or else each within a task of Ray's. Each result counts
+        as soon as its own graph is done.
         """
 
         def build(missing: list[Step]) -> list[Result]:
-            enough = FEW_GRAPHS if self.trains or self.cluster.started else MANY_GRAPHS
-            if len(missing) >= enough and self.cluster.has_own_cores() and not has_scheduler(self.cluster):
+            if self._repays_tasks(len(missing)):
                 alone = [
                     replace(step, arguments=(ONE_THREAD, *step.arguments), memory=GRAPH_BYTES)
                     for step in missing
@@ -120,6 +120,14 @@ class Job:
                 return results
 
         return self._find_or_build(steps, build)
+
+    def _repays_tasks(self, graphs: int) -> bool:
+        """Whether the driver, which builds every graph on one core, would hold the workers up."""
+        cluster = self.cluster
+        if cluster.address:
+            return graphs >= MANY_GRAPHS and not cluster.dask
+        enough = FEW_GRAPHS if self.trains or cluster.started else MANY_GRAPHS
+        return graphs >= enough and cluster.has_own_cores() and not (cluster.dask or get_scheduler())
 
     def _tasks(self, steps: Sequence[Step]) -> list[Task[Result]]:
         shared_file = self._shared_file if self.cluster.address else None
