@@ -1,11 +1,12 @@
 """Each kind of training on one core and on a GPU: its time and its validation error.
 
 It reads a file that `training_data.py` has saved, and so needs neither Ray nor Zarr. The anemometer records
-are invented here. "Plain" is the same code on the GPU without CUDA graphs.
+are invented here. "Plain" is the same code on the GPU without CUDA graphs. Give it four cores.
 """
 
 import argparse
 import pickle
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from math import ceil
@@ -81,16 +82,17 @@ WORK = {"`field`": (field,), "`point-dnn`": (point_dnn,)} | {
 }
 
 
-def measure(file, label, device, graphs):
-    """In a new process, once torch has started the device."""
+def measure(file, label, device, plain_calls=cuda_graphs.PLAIN_CALLS):
+    """The seconds and the RMSE, once torch has started the device."""
     torch.set_num_threads(1)
-    if not graphs:
-        cuda_graphs.PLAIN_CALLS = np.inf
+    cuda_graphs.PLAIN_CALLS = plain_calls
     data = replace(TrainingData(*pickle.loads(file.read_bytes())), device=device)
     torch.ones(2, 2, device=device).matrix_power(2).sum().item()
     function, *arguments = WORK[label]
     seconds, errors = function(data, *arguments)
-    return seconds, np.sqrt(np.mean(np.square(errors)))
+    rmse = np.sqrt(np.mean(np.square(errors)))
+    print(f"{label} on {device}: {seconds:.1f} s, RMSE {rmse:.3f}", file=sys.stderr)
+    return seconds, rmse
 
 
 if __name__ == "__main__":
@@ -100,10 +102,12 @@ if __name__ == "__main__":
     print(torch.cuda.get_device_name(), "with torch", torch.__version__)
     times = ["One core (s)", "GPU, plain (s)", "GPU (s)"]
     print_table(["Training", *times, "Times faster", "RMSE, core (m/s)", "RMSE, GPU (m/s)"])
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for label in WORK:
-            places = ("cpu", False), ("cuda", False), ("cuda", True)
-            seconds, rmse = zip(
-                *(pool.submit(measure, file, label, *one).result() for one in places), strict=True
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        on_a_core = {label: pool.submit(measure, file, label, "cpu") for label in WORK}
+        on_the_gpu = {label: measure(file, label, "cuda") for label in WORK}
+        plain = {label: measure(file, label, "cuda", np.inf)[0] for label in WORK}
+        for label, (gpu, gpu_rmse) in on_the_gpu.items():
+            core, core_rmse = on_a_core[label].result()
+            print_row(
+                label, *(f"{one:.1f}" for one in (core, plain[label], gpu, core / gpu)), core_rmse, gpu_rmse
             )
-            print_row(label, *(f"{one:.1f}" for one in (*seconds, seconds[0] / seconds[2])), rmse[0], rmse[2])
