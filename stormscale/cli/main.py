@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import io
 import logging
 import signal
 import sys
@@ -83,6 +84,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     use_one_heap()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A log file's encoding may lack the letters of a name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("stormscale")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)

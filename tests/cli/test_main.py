@@ -27,6 +27,12 @@ def test_help_loads_no_heavy_library(arguments, tmp_path):
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "[]")
 
 
+def test_a_name_that_the_outputs_encoding_lacks_is_no_crash(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    done = command("init", "淡江", cwd=tmp_path)
+    assert (done.returncode, r"\u6de1\u6c5f" in done.stdout) == (0, True)
+
+
 def test_the_version_is_that_of_the_package():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert CliRunner().invoke(application(), ["--version"]).stdout == f"stormscale {project['version']}\n"
