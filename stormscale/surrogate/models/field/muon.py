@@ -13,7 +13,7 @@ NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 class Muon(torch.optim.Optimizer):
-    """Nearly three times as fast as torch's: it updates all layers at once, in bfloat16 only where fast."""
+    """Faster than torch's: it updates all layers at once, in bfloat16 only where fast."""
 
     def __init__(self, weights: Iterable[Any], lr: float, weight_decay: float) -> None:
         super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
