@@ -12,18 +12,28 @@ import torch
 from harness import options, print_row, print_table, timed
 from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
-from training_data import training_data
 
 import stormscale
 from stormscale.features.screening import Scaling, candidates, correlations, screen
+from stormscale.settings.surrogate import Surrogate
+from stormscale.stages.train.corpus import Corpus
 from stormscale.surrogate.models.field.muon import Muon
 from stormscale.surrogate.models.point import descent, training
 from stormscale.surrogate.models.point.networks import Hyperparameters, widths
 from stormscale.surrogate.places import wrf_at
 from stormscale.tracks.hourly import hourly_tracks
+from stormscale.workspace.results import Key, Results
+from stormscale.workspace.runs import read_runs
 
 EPOCHS, PEER_CELLS, MEMBERS = 12, 16, 50
 HOURS = {"start": "2016-09-26T07:00", "end": "2016-09-28T06:00"}
+
+
+def training_data(workspace):
+    keys = [Key(**key) for key in read_runs(workspace)[-1].results if key["stage"] == "features"]
+    found = {result.key.name: result for result in Results(f"{workspace}/results").find_all(keys)}
+    splits = dict(found["tables"].read_table("storms.parquet")[["storm", "split"]].to_numpy())
+    return Corpus.of(found["domain"], found, splits, Surrogate()).load(own_storm=False)
 
 
 def hours(cases):
@@ -121,7 +131,7 @@ def main():
         against_climada(chosen.workspace, chosen.data, chosen.climada)
     with threadpool_limits(1):
         against_torchs_muon()
-        against_scikit_learn(training_data(chosen.workspace, own_storm=False))
+        against_scikit_learn(training_data(chosen.workspace))
 
 
 if __name__ == "__main__":

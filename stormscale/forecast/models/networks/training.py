@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from stormscale.cuda_graphs import replayed
 from stormscale.forecast.backtest.protocol import LAGS, Array, Series, Setup, lags
 from stormscale.forecast.models.networks.architectures import ARCHITECTURES, HIDDEN, Architecture
 from stormscale.forecast.models.registry import Options
@@ -69,27 +68,21 @@ def train(architecture: Architecture, setups: Sequence[Setup], seeds: int, devic
     lowest, waited = torch.full_like(best[:, 0], torch.inf), torch.zeros_like(best[:, 0])
     active = torch.arange(len(best), device=device)
     state = torch.stack([best, torch.zeros_like(best), torch.zeros_like(best)])
-
-    def one_step(shares: Tensor, schedule: Tensor) -> None:
-        series = active // seeds
-        batch = fitted[series[:, None], (shares[active % seeds] * counts[series]).long()]
-        weights = state[0].detach().requires_grad_()
-        (gradient,) = torch.autograd.grad(_errors(architecture, weights, batch).sum(), weights)
-        _adam(state, gradient, *schedule)
-
-    descend, schedules = replayed(one_step, device), _schedules(architecture.most_steps).to(device)
     for steps in np.split(np.arange(architecture.most_steps), CHECKS):
+        series, seed = active // seeds, active % seeds
         for step in steps.tolist():
-            descend(batches[step], schedules[step])
-        errors = _errors(architecture, state[0], checked[active // seeds])
+            batch = fitted[series[:, None], (batches[step, seed] * counts[series]).long()]
+            weights = state[0].detach().requires_grad_()
+            (gradient,) = torch.autograd.grad(_errors(architecture, weights, batch).sum(), weights)
+            _adam(state, gradient, step, FIRST_RATE * (1 - step / architecture.most_steps))
+        errors = _errors(architecture, state[0], checked[series])
         better = errors < lowest[active]
         best[active[better]], lowest[active[better]] = state[0, better], errors[better]
         waited[active] = torch.where(better, 0, waited[active] + 1)
         going = waited[active] < PATIENCE
-        if not going.any():
+        active, state = active[going], state[:, going]
+        if not len(active):
             break
-        if not going.all():
-            active, state, descend = active[going], state[:, going], replayed(one_step, device)
     return Networks(architecture, setups, best.unflatten(0, (len(setups), seeds)))
 
 
@@ -106,16 +99,10 @@ def _errors(architecture: Architecture, weights: Tensor, rows: Tensor) -> Tensor
     return errors.square().sum((1, 2)) / counted.sum((1, 2))
 
 
-def _schedules(steps: int) -> Tensor:
-    """For each step, the learning rate over Adam's first bias correction, and its second correction."""
-    step = torch.arange(steps, dtype=torch.float64)
-    rate = FIRST_RATE * (1 - step / steps)
-    return torch.stack([rate / (1 - 0.9 ** (step + 1)), 1 - 0.999 ** (step + 1)], 1).float()
-
-
-def _adam(state: Tensor, gradient: Tensor, rate: Tensor, correction: Tensor) -> None:
+def _adam(state: Tensor, gradient: Tensor, step: int, rate: float) -> None:
     # torch.optim cannot drop finished networks from its state, and takes over a second to import.
     weights, mean, square = state
     mean.lerp_(gradient, 0.1)
     square.lerp_(gradient.square(), 0.001)
-    weights.addcdiv_(rate * mean, (square / correction).sqrt() + 1e-8, value=-1)
+    scale = (square / (1 - 0.999 ** (step + 1))).sqrt() + 1e-8
+    weights.addcdiv_(mean, scale, value=-rate / (1 - 0.9 ** (step + 1)))

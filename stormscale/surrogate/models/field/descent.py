@@ -1,15 +1,12 @@
 """Gradient descent for one network: Muon for its hidden layers, and AdamW for the rest."""
 
 import io
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from stormscale.cuda_graphs import is_recording, replayed
-from stormscale.surrogate.models.field.batches import Batch
 from stormscale.surrogate.models.field.muon import Muon
 from stormscale.surrogate.models.field.network import Network
 
@@ -28,11 +25,8 @@ class Hyperparameters:
 class Descent:
     """`steps` steps, at a rate that falls to zero. `step` counts those that are done."""
 
-    def __init__(
-        self, network: Network, loss: Callable[[Tensor, Tensor], Tensor], chosen: Hyperparameters, steps: int
-    ) -> None:
-        self.network, self.loss, self.steps, self.step = network, loss, steps, 0
-        self.rate, self.update = chosen.learning_rate, replayed(self._update, network.places.device)
+    def __init__(self, network: Network, chosen: Hyperparameters, steps: int) -> None:
+        self.network, self.rate, self.steps, self.step = network, chosen.learning_rate, steps, 0
         square = [layer.weight for layer in network.hidden]
         rest = [
             one for one in network.parameters() if not any(one is other for other in (*square, network.fine))
@@ -44,18 +38,15 @@ class Descent:
         self.muon = Muon(square, self.rate, chosen.weight_decay)
         self.adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=chosen.weight_decay, fused=True)
 
-    def descend(self, batch: Batch) -> None:
+    def descend(self, loss: Tensor) -> None:
         rate = self.rate * min((self.step + 1) / WARM_UP_STEPS, 1 - self.step / self.steps)
-        self.update(torch.tensor(rate), *batch)
-        self.step += 1
-
-    def _update(self, rate: Tensor, storm: Tensor, cells: Tensor, target: Tensor) -> None:
         self.network.zero_grad()
-        self.loss(self.network(storm, cells), target).backward()
+        loss.backward()
         for optimiser, factor in (self.muon, 3), (self.adam, 1):
             for group in optimiser.param_groups:
-                group |= {"lr": factor * rate, "capturable": is_recording(rate)}
+                group["lr"] = factor * rate
             optimiser.step()
+        self.step += 1
 
     def checkpoint(self) -> bytes:
         torch.save(

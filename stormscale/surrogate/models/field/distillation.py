@@ -1,18 +1,16 @@
 """One network that imitates the mean of the members, and so predicts at the cost of one."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from stormscale.cuda_graphs import replayed
 from stormscale.geo.sphere import Field
 from stormscale.geo.vortex import Vortex
 from stormscale.surrogate.model import Saved, State, TrainingData
-from stormscale.surrogate.models.field.batches import both_inputs
+from stormscale.surrogate.models.field.batches import Batch, both_inputs
 from stormscale.surrogate.models.field.budget import BATCH_CELLS, BATCH_HOURS
 from stormscale.surrogate.models.field.descent import Descent, Hyperparameters
 from stormscale.surrogate.models.field.network import Network
@@ -32,19 +30,15 @@ def distil(data: TrainingData, members: Sequence[Saved], steps: int) -> State:
     hours = np.concatenate([both_inputs(data.domain, case) for case in data.training])
     hours = hours.reshape(-1, *hours.shape[2:])
     random = np.random.default_rng(0)
-    ask, answers = replayed(partial(_ask, teachers), data.device), []
-    for _ in range(-(-steps // REUSE)):
-        storm = torch.tensor(_invent(hours, random))
-        cells = torch.tensor(random.integers(data.domain.lat.size, size=BATCH_CELLS))
-        answers.append((storm, cells, ask(storm, cells).clone()))
-    descent = Descent(teachers[0], _loss, IMITATION, steps)
+    answers = [_ask(teachers, _invent(hours, random), random) for _ in range(-(-steps // REUSE))]
+    descent = Descent(student := teachers[0], IMITATION, steps)
     for step in range(steps):
-        descent.descend(answers[step % len(answers)])
-    return descent.network.state()
-
-
-def _loss(estimate: Tensor, taught: Tensor) -> Tensor:
-    return mse_loss(estimate[:3], taught[:3]) + 0.3 * mse_loss(estimate[3].log(), taught[3].log())
+        storm, cells, taught = answers[step % len(answers)]
+        estimate = student(storm, cells)
+        descent.descend(
+            mse_loss(estimate[:3], taught[:3]) + 0.3 * mse_loss(estimate[3].log(), taught[3].log())
+        )
+    return student.state()
 
 
 def _invent(hours: Field, random: np.random.Generator) -> Field:
@@ -60,8 +54,11 @@ def _invent(hours: Field, random: np.random.Generator) -> Field:
 
 
 @torch.no_grad()
-def _ask(teachers: Sequence[Network], storm: Tensor, cells: Tensor) -> Tensor:
-    each = torch.stack([teacher(storm, cells) for teacher in teachers])
+def _ask(teachers: Sequence[Network], hours: Field, random: np.random.Generator) -> Batch:
+    device = teachers[0].places.device
+    storm = torch.tensor(hours, device=device)
+    cells = torch.tensor(random.integers(len(teachers[0].places), size=BATCH_CELLS), device=device)
+    each: Tensor = torch.stack([teacher(storm, cells) for teacher in teachers])
     mean = each.mean(dim=0)
     mean[3] = torch.hypot(mean[3], each[:, 2].std(dim=0))
-    return mean
+    return storm, cells, mean

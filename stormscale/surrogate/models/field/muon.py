@@ -24,10 +24,9 @@ class Muon(torch.optim.Optimizer):
         (group,) = self.param_groups
         gradients = torch.stack([weight.grad for weight in group["params"]])
         self.momentum.lerp_(gradients, 1 - MOMENTUM)
-        updates = group["lr"] * orthogonalise(gradients.lerp(self.momentum, MOMENTUM)).float()
-        kept = 1 - group["lr"] * group["weight_decay"]
+        updates = orthogonalise(gradients.lerp(self.momentum, MOMENTUM))
         for weight, update in zip(group["params"], updates, strict=True):
-            weight.mul_(kept).sub_(update)
+            weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

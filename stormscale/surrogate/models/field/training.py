@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from functools import partial
 from math import ceil, inf, isfinite
 from typing import Any
 
@@ -71,12 +70,12 @@ def _train(
             data.domain,
             Design(seed % len(VIEWS), nodes=nodes(data.domain.lat.shape), own_storm=has_own_storms(data)),
         ).to(data.device)
-    descent = Descent(network, partial(_loss, free=network.design.own_storm), chosen, steps)
+    descent = Descent(network, chosen, steps)
     if checkpoint:
         descent.resume(checkpoint)
     random = np.random.default_rng([seed, descent.step])
-    for batch in batches(data.domain, data.training, steps - descent.step, random, data.device):
-        descent.descend(batch)
+    for storm, cells, wrf in batches(data.domain, data.training, steps - descent.step, random, data.device):
+        descent.descend(_loss(network(storm, cells), wrf, free=network.design.own_storm))
         if not (steps - descent.step) % ceil(steps / CHECKS):
             rmse = float((network.estimate(*sample[:2])[2] - sample[2][2]).square().mean().sqrt())
             yield descent, rmse if isfinite(rmse) else inf

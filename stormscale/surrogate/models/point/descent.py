@@ -8,7 +8,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from stormscale.cuda_graphs import replayed
 from stormscale.features.screening import Matrix
 from stormscale.surrogate.models.point.networks import Hyperparameters, Networks
 
@@ -43,7 +42,7 @@ class Stack:
         )
         self.mask = _tensor(selected[:, None, :], device)
 
-    def step(self, inputs: Tensor, targets: Tensor, rate: Tensor, momentum: float, decay: float) -> None:
+    def step(self, inputs: Tensor, targets: Tensor, rate: float, momentum: float, decay: float) -> None:
         """v ← momentum · v + ∇½(mean squared error + decay · |first layer|²), then w ← w − rate · v."""
         weights, velocities = self.weights, self.weight_velocities
         # All networks share their inputs, so their first layers are one matrix product.
@@ -61,8 +60,8 @@ class Stack:
                 error = torch.bmm(weights[layer].mT, error).mul_(signal.sign_())
         velocities[0].flatten(0, 1).addmm_(error.flatten(0, 1), inputs, beta=momentum)
         velocities[0].add_(weights[0], alpha=decay)
-        weights[0].addcmul_(velocities[0], self.mask * rate, value=-1)
-        self.rest.addcmul_(self.rest_velocity, rate, value=-1)
+        weights[0].addcmul_(velocities[0], self.mask, value=-rate)
+        self.rest.add_(self.rest_velocity, alpha=-rate)
 
     def networks(self) -> Networks:
         return Networks(
@@ -81,16 +80,12 @@ def descend(
     """Train on shuffled hours, with a learning rate that falls linearly from its setting towards zero."""
     stack, hours = Stack(start, selected, device), (_tensor(inputs, device), _tensor(targets, device))
     random = torch.Generator().manual_seed(0)
-
-    def one_epoch(order: Tensor, rate: Tensor) -> None:
-        for x, y in zip(*(part[order].split(BATCH) for part in hours), strict=True):
-            stack.step(x, y, rate, settings.momentum, DECAY)
-
-    run = replayed(one_epoch, device)
     with _without_subnormals(), torch.inference_mode():
         for epoch in range(settings.epochs):
             rate = settings.learning_rate * (1 - epoch / settings.epochs)
-            run(torch.randperm(len(inputs), generator=random), torch.tensor(rate))
+            order = torch.randperm(len(inputs), generator=random).to(device)
+            for x, y in zip(*(part[order].split(BATCH) for part in hours), strict=True):
+                stack.step(x, y, rate, settings.momentum, DECAY)
     return stack.networks()
 
 

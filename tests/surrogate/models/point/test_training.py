@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from sklearn.neural_network import MLPRegressor
 
 from stormscale.surrogate.models.point.descent import Stack, _tensor
@@ -31,7 +30,7 @@ def test_each_network_of_a_stack_takes_the_steps_of_scikit_learn(hours):
     targets, start = speeds / 20, Networks.initial(selected, depth=3)
     stack = Stack(start, selected, "cpu")
     for _ in range(10):
-        stack.step(_tensor(inputs, "cpu"), _tensor(targets, "cpu"), torch.tensor(0.05), momentum=0.6, decay=0)
+        stack.step(_tensor(inputs, "cpu"), _tensor(targets, "cpu"), rate=0.05, momentum=0.6, decay=0)
 
     for cell in range(4):
         x, y, width = inputs[:, selected[cell]], targets[:, cell], widths(selected)[cell]
